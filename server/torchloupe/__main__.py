@@ -1,0 +1,5 @@
+import sys
+
+from torchloupe.cli import main
+
+sys.exit(main())

@@ -1,0 +1,85 @@
+"""The `torchloupe` command. Each subcommand imports what it needs, so that all start quickly."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from torchloupe import __version__
+from torchloupe.cli.reporting import report
+from torchloupe.ir.failure import Failure
+from torchloupe.text.decoding import UnreadableError
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        return int(arguments.run(arguments))
+    except UnreadableError as error:
+        return report(Failure("usage", str(error)))
+    except Failure as failure:
+        return report(failure)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="torchloupe", description="Read PyTorch and XLA graph dumps, and draw autograd graphs."
+    )
+    parser.add_argument("--version", action="version", version=f"torchloupe {__version__}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+
+    lsp = commands.add_parser("lsp", help="run the language server")
+    lsp.add_argument("--stdio", action="store_true", help="talk over stdio (the default)")
+    lsp.set_defaults(run=_lsp)
+
+    render = commands.add_parser("render", help="draw a dump, or a model's autograd graph")
+    render.add_argument(
+        "target",
+        metavar="TARGET",
+        help="a dump, a saved .json graph, model.py, model.py:Name or 'model.py:Name(args)'",
+    )
+    render.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="ends in .html, .svg, .png, .pdf, .gv or .json (default: a new .html file here)",
+    )
+    render.add_argument("--device", default="cpu", metavar="D", help="cpu (default), meta, cuda, …")
+    render.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        metavar="SPEC",
+        help="an input, as 'f32[8,3,224,224]' or 'input_ids=i64[2,128]'; repeat it for several",
+    )
+    render.add_argument(
+        "--python",
+        default=sys.executable,
+        metavar="EXE",
+        help="the interpreter that runs the model (default: this one)",
+    )
+    render.set_defaults(run=_render)
+    return parser
+
+
+def _lsp(_: argparse.Namespace) -> int:
+    from torchloupe.lsp.features import add_features
+    from torchloupe.lsp.requests import add_requests
+    from torchloupe.lsp.server import Server
+
+    server = Server()
+    add_features(server)
+    add_requests(server)
+    server.serve_stdio()
+    return 0
+
+
+def _render(arguments: argparse.Namespace) -> int:
+    from torchloupe.cli.render import render
+
+    return render(
+        arguments.target, arguments.output, arguments.device, arguments.input, arguments.python
+    )

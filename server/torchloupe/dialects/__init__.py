@@ -1,0 +1,67 @@
+"""One reader for each format, and detection by content."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from torchloupe.dialects.dialect import Dialect
+from torchloupe.dialects.dot import DOT
+from torchloupe.dialects.lazy import LAZY
+from torchloupe.dialects.scanning import title_before
+from torchloupe.dialects.torchscript import TORCHSCRIPT
+from torchloupe.ir.graph import Dump, Graph
+from torchloupe.text.span import NOWHERE, Span
+
+DIALECTS: dict[str, Dialect] = {each.language: each for each in (TORCHSCRIPT, LAZY, DOT)}
+
+MARKER = "|".join(
+    pattern for each in DIALECTS.values() for pattern in (*each.headers, *each.statements)
+)
+"""Matches where any graph starts. The editor tests it before it starts the server."""
+
+
+class _Start(NamedTuple):
+    span: Span
+    dialect: Dialect
+
+
+class _Finder:
+    """Finds the earliest match of several patterns, and searches no stretch twice."""
+
+    def __init__(self, text: str, patterns: Callable[[Dialect], tuple[str, ...]]) -> None:
+        self._text = text
+        self._dialects = {re.compile(p): each for each in DIALECTS.values() for p in patterns(each)}
+        self._upcoming = dict.fromkeys(self._dialects, NOWHERE)
+
+    def first(self, start: int, end: int) -> _Start | None:
+        for pattern, span in self._upcoming.items():
+            if span.start < start or (span.start == span.end and span.start < end):
+                match = pattern.search(self._text, start, end)
+                # An empty span says how far the search went without a match.
+                self._upcoming[pattern] = Span(*match.span()) if match else Span(end, end)
+        found = [
+            _Start(span, self._dialects[pattern])
+            for pattern, span in self._upcoming.items()
+            if span.start < span.end <= end
+        ]
+        return min(found, key=lambda each: each.span.start, default=None)
+
+
+def read_dump(text: str) -> Dump:
+    """Every graph in an unwrapped text, whatever stands around and between them."""
+    headers = _Finder(text, lambda dialect: dialect.headers)
+    statements = _Finder(text, lambda dialect: dialect.statements)
+    graphs: list[Graph] = []
+    at = 0
+    while True:
+        header = headers.first(at, len(text))
+        found = statements.first(at, header.span.start if header else len(text)) or header
+        if found is None:
+            return Dump(text, tuple(graphs))
+        following = headers.first(found.span.end, len(text))
+        start = found.span.start
+        graph = found.dialect.read(text, start, following.span.start if following else len(text))
+        graph.dialect = found.dialect.language
+        graph.name = graph.name or title_before(text, start, at) or f"graph {len(graphs) + 1}"
+        graphs.append(graph)
+        at = max(graph.span.end, found.span.end)

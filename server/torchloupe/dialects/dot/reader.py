@@ -1,0 +1,56 @@
+"""Turns a parsed DOT graph into values: each node makes one, and each edge uses one."""
+
+from torchloupe.dialects.building import cut_off
+from torchloupe.dialects.dot.label_text import label_lines
+from torchloupe.dialects.dot.labels import Label, choose_interpreter
+from torchloupe.dialects.dot.parser import DotGraph, DotNode, parse
+from torchloupe.ir.graph import Arrow, Graph, Node, Problem, Use, Value
+from torchloupe.text.span import Span
+
+
+def read(text: str, start: int, _limit: int) -> Graph:
+    dot = parse(text, start)
+    graph = Graph(dot.name, span=Span(start, dot.end), blocks=dot.clusters)
+    labels = {node: _label(node) for node in dot.nodes.values()}
+    interpret = choose_interpreter(list(labels.values()))
+
+    values: dict[DotNode, Value] = {}
+    for written, label in labels.items():
+        meaning = interpret(label)
+        node = Node(meaning.kind, meaning.title, written.statement or written.definition)
+        node.attributes = "\n".join(meaning.details)
+        node.block = written.cluster
+        graph.nodes.append(node)
+        values[written] = value = node.add_output(meaning.type, written.name, written.definition)
+        graph.mentions += (
+            value if span == written.definition else Use(written.name, value, node, span)
+            for span in written.mentions
+        )
+    graph.mentions.sort(key=lambda mention: mention.span.start)
+
+    for edge in dot.edges:
+        tail, head = values[edge.tail], values[edge.head]
+        head.node.add_input(tail, tail.name, edge.tail_span)
+        lines = label_lines(edge.attributes["label"], "") if "label" in edge.attributes else []
+        graph.arrows.append(Arrow(edge.arrow, tail, head, " ".join(lines)))
+    graph.arrows.sort(key=lambda arrow: arrow.span.start)
+    graph.problems = _problems(text, dot)
+    return graph
+
+
+def _label(node: DotNode) -> Label:
+    label, colour = node.attributes.get("label"), node.attributes.get("fillcolor")
+    lines = label_lines(label, node.name) if label else [node.name]
+    return Label(lines, colour.text if colour else "")
+
+
+def _problems(text: str, dot: DotGraph) -> list[Problem]:
+    problems = []
+    previous_end = None
+    for span in dot.mistakes:
+        if previous_end is None or text.find("\n", previous_end, span.start) >= 0:
+            problems.append(Problem("warning", "This is not valid DOT, and was skipped.", span))
+        previous_end = span.end
+    if dot.has_header and not dot.is_closed:
+        problems.append(cut_off(Span(dot.end - 1, dot.end), "the closing brace"))
+    return problems

@@ -1,0 +1,41 @@
+"""TorchScript IR, from the braces of 2018 to today's."""
+
+import re
+
+from torchloupe.dialects.dialect import Dialect
+from torchloupe.dialects.scanning import NUMBER, STRING
+from torchloupe.dialects.torchscript.reader import LOCATION, NAME, OP, read
+
+# FX prints `graph():` too, and then has `[num_users=1]` where a type would be.
+_PARAMETERS = (
+    r"(?=\s{0,200}%[^\s%]{1,200}[ \t]*[:,)]|\)[ \t]*[:{][^%]{0,200}%[^\s%]{1,200}\s:\s[^\[])"
+)
+
+TORCHSCRIPT = Dialect(
+    language="torchscript-ir",
+    title="TorchScript IR",
+    headers=(
+        rf"graph\((?<![\w@.]graph\(){_PARAMETERS}",
+        rf"with [\w:]{{1,100}} = graph\({_PARAMETERS}",
+    ),
+    statements=(
+        r"%[^\s%]{1,200}[ \t]:[ \t][A-Za-z_(]"
+        r"(?:[^%\n]|%(?=\S{1,200} : )){0,2000}?\s=\s(?:\w+::|\^)\w",
+    ),
+    read=read,
+    tokens=re.compile(
+        "|".join(
+            (
+                rf"(?P<variable>{NAME})",
+                rf"(?P<string>{STRING}|(?<=scope: )[^\s%]+)",
+                rf"(?P<comment>{LOCATION}|#.*)",
+                r"(?P<keyword>\b(?:graph|block\d+)(?=\()|\b(?:return|with)\b)",
+                r"(?P<operator>->)",
+                rf"(?P<function>(?<==\s){OP}|(?<=with ){OP})",
+                r"(?P<property>\b[A-Za-z]\w*(?==)|\b(?:scope|uses)\b)",
+                rf"(?P<number>{NUMBER})",
+                r"(?P<type>(?<![=\w])[A-Za-z_][\w.]*)",
+            )
+        )
+    ),
+)

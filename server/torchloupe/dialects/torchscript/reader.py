@@ -1,0 +1,201 @@
+"""Reads one TorchScript graph.
+
+Dumps lose their line breaks and indentation on the way, so structure comes from tokens alone:
+`blockN(…)` opens a block, `-> (…)` closes it, and `return (…)` ends the graph.
+"""
+
+import re
+from typing import NamedTuple
+
+from torchloupe.dialects.building import GraphBuilder
+from torchloupe.dialects.scanning import STRING, closing_bracket, keyword_items
+from torchloupe.dialects.torchscript.types import parse_type
+from torchloupe.ir.graph import Graph, Node, SourceLine
+from torchloupe.text.span import Span
+
+_NAME_PART = r"""[^\s,()\[\]{}:=%"'\\|;]+"""
+NAME = rf"%{_NAME_PART}(?:::{_NAME_PART}|:\d+)*"
+OP = r"(?:\^[\w.]*|[A-Za-z_][\w.]*(?:::[\w.]+)*)"
+LOCATION = r"#[^%\n#]{1,1000}?:\d{1,9}:\d+"
+
+_HEADER = re.compile(r"(?:with (?P<name>\S+) = )?graph\(")
+_NEXT = re.compile(
+    rf"(?P<statement>{NAME}(?=[ \t]*[:=,]))"
+    r"|(?P<effect>(?<!\S)=(?=\s+(?:\w+::|\^)\w))"
+    r"|\b(?P<block>block\d+)\("
+    r"|(?P<yields>->)[ \t]*\((?=\s*[%)])"
+    r"|\b(?P<returns>return)[ \t]*\((?=\s*[%)])"
+    rf"|(?P<stray>{NAME})"
+    rf"|{LOCATION}|#.*"
+)
+# A type holds `=` only straight after a keyword, as in `strides=[1]`.
+_TYPE = r"[^%\n=]*(?:(?<=\w)=(?!\s|\w+::)[^%\n=]*)*"
+_DECLARATION = re.compile(rf"(?P<name>{NAME})[ \t]*:?(?P<type>{_TYPE})")
+_BEFORE_PARAMETER = re.compile(r"[ \t]*(?P<closed>\))|[^%]{0,400}(?=%)")
+_CALL = re.compile(rf"\s*=\s*(?P<op>{OP})")
+_IN_ATTRIBUTES = re.compile(rf"{STRING}|[\[\]]|{NAME}")
+# A Python op prints its plain arguments first, unquoted: `^Apply(a(b, 2)(%x)`.
+_PYTHON_OPERANDS = re.compile(rf"\)(?=\(%)|\)(?=\(\)(?![()]))|(?P<too_far>{NAME})")
+_OPERANDS = re.compile(
+    rf"\((?:[\s,\[\]]*{NAME}(?=\s*[,)\]]))*(?:[\s\[\]]*(?P<closed>\))|[ ,]*%\S*)?"
+)
+_OPERAND = re.compile(rf"{NAME}(?=\s*[,)\]])")
+_TRAILER = re.compile(
+    r"(?:, uses = [^;\n]{0,2000};)?"
+    r"(?:,[ \t]*scope:[ \t]*(?P<scope>[^\s%#]*))?"
+    rf"(?:[ \t]*(?P<location>{LOCATION}))?"
+)
+_GRAPH_END = re.compile(r"(?:;\s*\})?")
+_SCOPE_STEP = re.compile(r"(?:\[|::)([^\[\]]*)\]?$")
+
+
+class _Declaration(NamedTuple):
+    name: str
+    span: Span
+    type: str
+
+
+def read(text: str, start: int, limit: int) -> Graph:
+    return _Reader(text, start, limit).read()
+
+
+class _Reader:
+    def __init__(self, text: str, start: int, limit: int) -> None:
+        self.text, self.at, self.limit = text, start, limit
+        self.header = self._take(_HEADER)
+        name = (self.header and self.header["name"]) or ""
+        self.builder = GraphBuilder(name, start, is_excerpt=self.header is None)
+        self.block_owner: Node | None = None
+
+    def read(self) -> Graph:
+        if self.header:
+            self._parameters()
+        search_from = self.at
+        while found := _NEXT.search(self.text, search_from, max(self.limit, search_from)):
+            if found.lastgroup == "returns":
+                self._results(found)
+                self._take(_GRAPH_END)
+                return self.builder.finish(self.at)
+            if found.lastgroup in ("statement", "effect"):
+                self._statement(found.start())
+            elif found.lastgroup == "block":
+                self._open_block(found)
+            elif found.lastgroup == "yields":
+                self._close_block(found)
+            elif found.lastgroup == "stray" and not self.builder.is_excerpt:
+                self.at = found.end()
+                self.builder.not_understood(Span(*found.span()))
+            search_from = max(self.at, found.end())
+        return self.builder.finish(self.at, missing="the graph's `return`")
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if match := pattern.match(self.text, self.at):
+            self.at = match.end()
+        return match
+
+    def _declaration(self) -> _Declaration | None:
+        """Reads `%name : Type`, and stops before a bracket that closes the list around it."""
+        match = self._take(_DECLARATION)
+        if match is None:
+            return None
+        closer = closing_bracket(self.text, *match.span("type"))
+        if closer is not None:
+            self.at = closer
+        type = self.text[match.start("type") : self.at].strip(" \t,")
+        return _Declaration(match["name"], Span(*match.span("name")), type)
+
+    def _parameters(self) -> None:
+        while (gap := self._take(_BEFORE_PARAMETER)) and not gap["closed"]:
+            start = self.at
+            declaration = self._declaration() if start < self.limit else None
+            if declaration is None or _CALL.match(self.text, self.at):
+                self.at = gap.start()
+                return
+            name, span, type = declaration
+            node = self.builder.add_node("input", name, Span(start, self.at))
+            self.builder.define(node, name, span, parse_type(type or "Tensor"))
+
+    def _statement(self, start: int) -> None:
+        self.at = start
+        declarations = list(iter(self._declaration, None))
+        call = self._take(_CALL)
+        label = call["op"] if call else "?"
+        node = self.builder.add_node("constant" if label.endswith("::Constant") else "op", label)
+        understood = call is not None and self._arguments(node)
+        if understood:
+            self._trailer(node)
+        node.span = Span(start, self.at)
+        if not understood:
+            self.builder.not_understood(node.span)
+        for name, span, type in declarations:
+            # A name with neither a type nor an op is the rest of a broken operand list.
+            if type or call:
+                self.builder.define(node, name, span, parse_type(type or "Tensor"))
+        self.block_owner = node
+
+    def _arguments(self, node: Node) -> bool:
+        if self.text.startswith("[", self.at) and not self._attributes(node):
+            return False
+        if node.label.startswith("^"):
+            boundary = _PYTHON_OPERANDS.search(self.text, self.at, self.limit)
+            if boundary and not boundary["too_far"]:
+                self.at = boundary.end()
+        if node.kind == "constant":
+            attributes = keyword_items(node.attributes)
+            node.literal = attributes.get("value") or attributes.get("name") or "None"
+        return self._operands(node)
+
+    def _attributes(self, node: Node) -> bool:
+        depth = 0
+        for token in _IN_ATTRIBUTES.finditer(self.text, self.at, max(self.limit, self.at)):
+            depth += {"[": 1, "]": -1}.get(token[0], 0)
+            if depth == 0:
+                node.attributes = self.text[self.at + 1 : token.start()]
+                self.at = token.end()
+                return True
+            if token[0][0] == "%":
+                break
+        return False
+
+    def _operands(self, node: Node) -> bool:
+        operands = self._take(_OPERANDS)
+        if operands is None:
+            return False
+        for operand in _OPERAND.finditer(self.text, *operands.span()):
+            self.builder.use(node, operand[0], Span(*operand.span()))
+        return operands["closed"] is not None
+
+    def _trailer(self, node: Node) -> None:
+        trailer = self._take(_TRAILER)
+        if trailer and trailer["scope"]:
+            node.module = _module_path(trailer["scope"])
+        if trailer and trailer["location"]:
+            file, line, _column = trailer["location"][1:].strip().rsplit(":", 2)
+            node.source = SourceLine(file, int(line))
+
+    def _open_block(self, found: re.Match[str]) -> None:
+        self.at = found.end()
+        self.builder.open_block(found["block"], self.block_owner, found.start())
+        self._parameters()
+
+    def _close_block(self, found: re.Match[str]) -> None:
+        self._results(found)
+        self.block_owner = self.builder.block.owner if self.builder.block else None
+        self.builder.close_block(self.at)
+
+    def _results(self, found: re.Match[str]) -> None:
+        self.at = found.end() - 1
+        node = self.builder.add_node("output", found["returns"] or "block result")
+        understood = self._operands(node)
+        node.span = Span(found.start(), self.at)
+        if not understood:
+            self.builder.not_understood(node.span)
+
+
+def _module_path(scope: str) -> str:
+    """`a.b` from `__module.a/__module.a.b`, `Net/A[a]/B[b]` or `Net::/A::a/B::b`."""
+    steps = scope.split("/")
+    if steps[-1].startswith("__module."):
+        return steps[-1].removeprefix("__module.")
+    names = (named[1] if (named := _SCOPE_STEP.search(step)) else step for step in steps)
+    return ".".join(name for name in names if name)

@@ -1,0 +1,1 @@
+"""Pictures of graphs: for the viewer, as DOT, as images and as a stand-alone page."""

@@ -1,0 +1,1 @@
+"""Editor features: offsets and plain data in and out, and no knowledge of any protocol."""

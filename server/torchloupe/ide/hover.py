@@ -1,0 +1,130 @@
+"""The hover on a value or an arrow. Its first line holds the value's own type and no other."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from torchloupe.ide.markdown import code, table
+from torchloupe.ide.navigation import arrow_at, mention_at, value_of
+from torchloupe.ir.dtypes import find_dtype
+from torchloupe.ir.graph import Arrow, Dump, Node, Use, Value
+from torchloupe.ir.types import TensorType, Type
+from torchloupe.ir.wording import byte_size, counted
+from torchloupe.text.span import Span
+
+_MOST_ROWS = 10
+_Row = tuple[str, ...]
+_Item = TypeVar("_Item")
+
+
+class Hover(NamedTuple):
+    markdown: str
+    span: Span
+
+
+def hover(dump: Dump, offset: int) -> Hover | None:
+    if mention := mention_at(dump, offset):
+        value = value_of(mention)
+        paragraphs = _value(value) if value else _undefined(mention.name)
+        return Hover("\n\n".join(paragraphs), mention.span)
+    if arrow := arrow_at(dump, offset):
+        return Hover("\n\n".join(_arrow(arrow)), arrow.span)
+    return None
+
+
+def _undefined(name: str) -> Iterator[str]:
+    yield "**`?`**"
+    yield f"{code(name)} is not defined in this scope, so its type is unknown."
+
+
+def _value(value: Value) -> Iterator[str]:
+    node = value.node
+    yield from _type(value.type)
+    yield "---"
+    yield "  \n".join(_origin(value))
+    if node.attributes and node.literal is None:
+        yield _rows(node.attributes.split("\n"), lambda line: (line,))
+    if node.inputs:
+        yield "Made from:"
+        yield _rows(node.inputs, _operand_row)
+    uses = value.all_uses
+    if uses:
+        yield f"Used {counted(len(uses), 'time')}, by:"
+        yield _rows(uses, lambda use: _user_row(use.node))
+    else:
+        yield "Used 0 times."
+
+
+def _arrow(arrow: Arrow) -> Iterator[str]:
+    """An arrow carries the value of its tail."""
+    yield from _type(arrow.tail.type)
+    yield "---"
+    yield f"Edge {code(arrow.label)}" if arrow.label else "Edge"
+    yield table(
+        [
+            (side, value.name, str(value.type), value.node.label, value.node.kind)
+            for side, value in (("from", arrow.tail), ("to", arrow.head))
+        ]
+    )
+
+
+def _type(type: Type) -> Iterator[str]:
+    yield f"**{code(str(type))}**"
+    if isinstance(type, TensorType) and (facts := " · ".join(_tensor_facts(type))):
+        yield facts
+
+
+def _tensor_facts(type: TensorType) -> Iterator[str]:
+    if dtype := find_dtype(type.dtype or ""):
+        yield dtype.torch
+    if type.shape is None:
+        yield "The dump does not print this tensor's shape"
+    elif type.dtype is None:
+        yield "dtype not printed"
+    if type.element_count is not None:
+        yield counted(type.element_count, "element")
+    if type.byte_count is not None:
+        yield byte_size(type.byte_count)
+    if type.device:
+        yield f"on {code(type.device)}"
+    if type.contiguous is False:
+        yield "not contiguous"
+    if type.requires_grad:
+        yield "requires grad"
+
+
+def _origin(value: Value) -> Iterator[str]:
+    node = value.node
+    parts = [code(node.label), node.kind] if node.label else [f"unnamed {node.kind}"]
+    if len(node.outputs) > 1 and not value.parts:
+        parts.append(f"output {node.outputs.index(value)} of {len(node.outputs)}")
+    if node.literal is not None:
+        parts.append(f"value {code(node.literal)}")
+    yield " · ".join(parts)
+    if node.module:
+        yield f"in {code(node.module)}"
+    if node.source:
+        yield f"at {code(str(node.source))}"
+
+
+def _operand_row(use: Use) -> _Row:
+    if use.value is None:
+        return use.name, "?", "not defined"
+    producer = use.value.node
+    if producer.literal is not None:
+        return use.name, str(use.value.type), f"= {producer.literal}"
+    return use.name, str(use.value.type), _title(producer)
+
+
+def _user_row(node: Node) -> _Row:
+    return ", ".join(value.name for value in node.outputs[:3]), _title(node)
+
+
+def _title(node: Node) -> str:
+    is_named = node.label and not (node.outputs and node.label == node.outputs[0].name)
+    return node.label if is_named else node.kind
+
+
+def _rows(items: Sequence[_Item], row: Callable[[_Item], _Row]) -> str:
+    shown = table([row(item) for item in items[:_MOST_ROWS]])
+    rest = len(items) - _MOST_ROWS
+    return f"{shown}\n\n… and {rest:,} more" if rest > 0 else shown

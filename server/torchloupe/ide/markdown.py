@@ -1,0 +1,36 @@
+"""Markdown in which a dump's text stays text: it only ever stands in code spans and blocks."""
+
+import re
+from collections.abc import Sequence
+
+from torchloupe.ir.wording import shorten
+
+_BACKTICKS = re.compile("`+")
+_LONGEST_SPAN = 300
+_LONGEST_CELL = 80
+# This grammar colours `%names`, `f32[2, 3]` and `aten::ops`, which is what the tables hold.
+_TABLE_LANGUAGE = "lazy-ir"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in _BACKTICKS.findall(text))])
+
+
+def code(text: str) -> str:
+    text = shorten(text, _LONGEST_SPAN)
+    fence = _fence(text, 1)
+    padding = " " if "`" in text or not text else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of equal length, in aligned columns. Columns that are empty are left out."""
+    columns = [
+        [shorten(cell, _LONGEST_CELL) for cell in cells] for cells in zip(*rows, strict=True)
+    ]
+    padded = [
+        [cell.ljust(max(map(len, cells))) for cell in cells] for cells in columns if any(cells)
+    ]
+    body = "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    fence = _fence(body, 3)
+    return f"{fence}{_TABLE_LANGUAGE}\n{body}\n{fence}"

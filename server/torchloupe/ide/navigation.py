@@ -1,0 +1,50 @@
+"""What stands under the cursor, and where it is defined."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
+
+from torchloupe.ir.graph import Arrow, Dump, Graph, Mention, Use, Value
+from torchloupe.text.span import Span
+
+
+class _HasSpan(Protocol):
+    @property
+    def span(self) -> Span: ...
+
+
+_Item = TypeVar("_Item", bound=_HasSpan)
+
+
+def last_before(items: Sequence[_Item], offset: int) -> _Item | None:
+    """The last item that starts at or before an offset, among items in the order of the text."""
+    index = bisect_right(items, offset, key=lambda item: item.span.start)
+    return items[index - 1] if index else None
+
+
+def item_at(items: Sequence[_Item], offset: int) -> _Item | None:
+    item = last_before(items, offset)
+    return item if item and item.span.touches(offset) else None
+
+
+def graph_at(dump: Dump, offset: int) -> Graph | None:
+    return item_at(dump.graphs, offset)
+
+
+def mention_at(dump: Dump, offset: int) -> Mention | None:
+    graph = graph_at(dump, offset)
+    return item_at(graph.mentions, offset) if graph else None
+
+
+def arrow_at(dump: Dump, offset: int) -> Arrow | None:
+    graph = graph_at(dump, offset)
+    return item_at(graph.arrows, offset) if graph else None
+
+
+def value_of(mention: Mention | None) -> Value | None:
+    return mention.value if isinstance(mention, Use) else mention
+
+
+def definition(dump: Dump, offset: int) -> Span | None:
+    value = value_of(mention_at(dump, offset))
+    return value.span if value else None

@@ -1,0 +1,1 @@
+"""The graph that readers and the recorder make, and that every feature works on."""

@@ -1,0 +1,52 @@
+"""An error that is written for the user."""
+
+from typing import Any, Literal
+
+from torchloupe.ir.graph import SourceLine
+
+Cause = Literal[
+    "bad-input",
+    "bad-arguments",
+    "crashed",
+    "model-failed",
+    "needs-arguments",
+    "needs-inputs",
+    "no-device",
+    "no-grad",
+    "no-model",
+    "no-python",
+    "no-torch",
+    "several-models",
+    "usage",
+]
+
+
+class Failure(Exception):
+    """`message` says what happened. `cause` lets each front end offer its own next step."""
+
+    def __init__(
+        self,
+        cause: Cause,
+        message: str,
+        source: SourceLine | None = None,
+        choices: tuple[str, ...] = (),
+    ) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.message = message
+        self.source = source
+        self.choices = choices
+
+    def to_json(self) -> dict[str, Any]:
+        source = self.source and {"file": self.source.file, "line": self.source.line}
+        return {
+            "cause": self.cause,
+            "message": self.message,
+            "source": source,
+            "choices": self.choices,
+        }
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> "Failure":
+        source = data["source"] and SourceLine(**data["source"])
+        return Failure(data["cause"], data["message"], source, tuple(data["choices"]))

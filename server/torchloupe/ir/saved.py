@@ -1,0 +1,129 @@
+"""The saved-graph format: graphs as JSON. docs/usage.md describes it."""
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from torchloupe.ir.failure import Failure
+from torchloupe.ir.graph import Block, Graph, Kind, Node, SourceLine, Value
+from torchloupe.ir.types import OpaqueType, TensorType, Type
+
+VERSION = 1
+Json = dict[str, Any]
+
+
+def to_json(graphs: Sequence[Graph]) -> Json:
+    return {"version": VERSION, "graphs": [_graph_to_json(graph) for graph in graphs]}
+
+
+def from_json(data: Any) -> list[Graph]:
+    try:
+        if data["version"] != VERSION:
+            raise Failure(
+                "usage",
+                f"This graph is saved in format {data['version']}, and this torchloupe reads "
+                f"format {VERSION}. Update torchloupe.",
+            )
+        return [_graph_from_json(graph) for graph in data["graphs"]]
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Failure(
+            "usage",
+            f"This is not a whole saved graph ({type(error).__name__}: {error}). "
+            "Save it again with `torchloupe render`.",
+        ) from error
+
+
+def _node_ids(graph: Graph) -> dict[Node, str]:
+    """The name of a node's first output, where that tells it from every other node."""
+    ids: dict[Node, str] = {}
+    taken: set[str] = set()
+    for number, node in enumerate(graph.nodes):
+        name = (node.outputs[0].name if node.outputs else "") or f"#{number}"
+        while name in taken:
+            name += f"#{number}"
+        ids[node] = name
+        taken.add(name)
+    return ids
+
+
+def _graph_to_json(graph: Graph) -> Json:
+    ids = _node_ids(graph)
+    numbers = {block: number for number, block in enumerate(graph.blocks)}
+    ports = {value: port for node in graph.nodes for port, value in enumerate(node.outputs)}
+
+    def node_to_json(node: Node) -> Json:
+        operands = [use.value for use in node.inputs if use.value]
+        optional = {"attributes": node.attributes or None, "literal": node.literal}
+        return {
+            "id": ids[node],
+            "kind": node.kind,
+            "label": node.label,
+            "inputs": [ids[value.node] for value in operands],
+            "ports": [ports.get(value, 0) for value in operands],
+            "outputs": [_value_to_json(value) for value in node.outputs],
+            "module": node.module,
+            "source": node.source and {"file": node.source.file, "line": node.source.line},
+            **{key: value for key, value in optional.items() if value is not None},
+            **({"block": numbers[node.block]} if node.block else {}),
+        }
+
+    return {
+        "name": graph.name,
+        "nodes": [node_to_json(node) for node in graph.nodes],
+        "blocks": [
+            {
+                "label": block.label,
+                "parent": block.parent and numbers[block.parent],
+                "owner": block.owner and ids[block.owner],
+            }
+            for block in graph.blocks
+        ],
+    }
+
+
+def _value_to_json(value: Value) -> Json:
+    name = {"name": value.name} if value.name else {}
+    if not isinstance(value.type, TensorType):
+        return {"dtype": None, "shape": None, "device": None, "type": str(value.type), **name}
+    shape = None if value.type.shape is None else list(value.type.shape)
+    return {"dtype": value.type.dtype, "shape": shape, "device": value.type.device, **name}
+
+
+def _graph_from_json(data: Json) -> Graph:
+    nodes = {saved["id"]: _node_from_json(saved) for saved in data["nodes"]}
+    graph = Graph(str(data["name"]), nodes=list(nodes.values()))
+    for saved in data.get("blocks", ()):
+        parent = None if saved["parent"] is None else graph.blocks[saved["parent"]]
+        owner = None if saved["owner"] is None else nodes[saved["owner"]]
+        graph.blocks.append(Block(str(saved["label"]), parent, owner))
+    for saved in data["nodes"]:
+        node = nodes[saved["id"]]
+        if "block" in saved:
+            node.block = graph.blocks[saved["block"]]
+        ports = saved.get("ports") or [0] * len(saved["inputs"])
+        for producer, port in zip(saved["inputs"], ports, strict=True):
+            value = nodes[producer].outputs[port]
+            node.add_input(value, value.name)
+    return graph
+
+
+def _node_from_json(data: Json) -> Node:
+    kind: Kind = data["kind"] if data["kind"] in get_args(Kind) else "node"
+    node = Node(kind, str(data["label"]), attributes=str(data.get("attributes", "")))
+    node.literal = _optional_text(data.get("literal"))
+    node.module = _optional_text(data.get("module"))
+    if source := data.get("source"):
+        node.source = SourceLine(str(source["file"]), int(source["line"]))
+    for output in data["outputs"]:
+        node.add_output(_type_from_json(output), str(output.get("name", "")))
+    return node
+
+
+def _type_from_json(data: Json) -> Type:
+    if "type" in data:
+        return OpaqueType(str(data["type"]))
+    shape = None if data["shape"] is None else tuple(data["shape"])
+    return TensorType(_optional_text(data["dtype"]), shape, _optional_text(data.get("device")))
+
+
+def _optional_text(value: object) -> str | None:
+    return None if value is None else str(value)

@@ -1,0 +1,78 @@
+"""The types of values. `str` of a type is the one spelling that users see."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from torchloupe.ir.dtypes import find_dtype
+
+Size = int | str | None
+"""A number, a symbol or bound as printed (`s0`, `<=8`), or None when it is unknown."""
+
+_MOST_DIGITS = 19
+_HIGHEST_RANK = 64
+
+
+@dataclass(frozen=True, slots=True)
+class TensorType:
+    dtype: str | None = None
+    shape: tuple[Size, ...] | None = None
+    """None when even the rank is unknown."""
+    device: str | None = None
+    contiguous: bool | None = None
+    requires_grad: bool | None = None
+
+    def __str__(self) -> str:
+        if self.shape is None:
+            return f"{self.dtype or '?'}[...]"
+        sizes = ", ".join("?" if size is None else str(size) for size in self.shape)
+        return f"{self.dtype or '?'}[{sizes}]"
+
+    @property
+    def element_count(self) -> int | None:
+        if self.shape is None or len(self.shape) > _HIGHEST_RANK:
+            return None
+        numbers = [size for size in self.shape if isinstance(size, int)]
+        return math.prod(numbers) if len(numbers) == len(self.shape) else None
+
+    @property
+    def byte_count(self) -> int | None:
+        count, dtype = self.element_count, find_dtype(self.dtype or "")
+        return None if count is None or dtype is None else (count * dtype.bits + 7) // 8
+
+
+@dataclass(frozen=True, slots=True)
+class ContainerType:
+    kind: Literal["tuple", "list", "optional"]
+    items: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        items = ", ".join(map(str, self.items))
+        return {"tuple": "({})", "list": "list of {}", "optional": "{} or None"}[self.kind].format(
+            items
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class OpaqueType:
+    """Anything that holds no tensor (`int`, `str[]`, a module), as it was printed."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Type = TensorType | ContainerType | OpaqueType
+
+UNKNOWN_TENSOR = TensorType()
+UNKNOWN = OpaqueType("?")
+
+
+def parse_size(text: str) -> Size:
+    text = text.strip()
+    if text.isascii() and text.isdigit():
+        return int(text) if len(text) <= _MOST_DIGITS else None
+    return None if text in ("", "?", "*", "-1") else text

@@ -1,0 +1,1 @@
+"""The language server: protocol types, scheduling and cancellation."""

@@ -1,0 +1,89 @@
+"""The `torchloupe/…` requests behind the editor's commands. docs/usage.md lists them."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+
+from torchloupe.dialects import DIALECTS
+from torchloupe.export.picture import scene
+from torchloupe.ide.detection import detect
+from torchloupe.ide.navigation import last_before
+from torchloupe.ir.failure import Failure
+from torchloupe.ir.job import split_inputs
+from torchloupe.lsp.server import Server
+from torchloupe.runner.discovery import survey
+from torchloupe.runner.planning import Order
+from torchloupe.runner.process import Listener
+from torchloupe.runner.tasks import capture, list_devices
+
+
+async def _detect(ls: Server, params: Any) -> object:
+    snapshot = await ls.documents.snapshot(params.uri)
+    return snapshot and asdict(detect(snapshot.dump))
+
+
+async def _scene(ls: Server, params: Any) -> object:
+    snapshot = await ls.documents.snapshot(params.uri)
+    if snapshot is None or not snapshot.dump.graphs:
+        return None
+    graphs = snapshot.dump.graphs
+    cursor = snapshot.offset(types.Position(params.position.line, params.position.character))
+    shown = last_before(graphs, cursor) or graphs[0]
+    caption = DIALECTS[shown.dialect].title
+    return scene(params.title, caption, graphs) | {"shown": graphs.index(shown)}
+
+
+def _models(params: Any) -> object:
+    try:
+        found = survey(params.text, "")
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+    models = [{"name": m.name, "line": m.line, "lastLine": m.last_line} for m in found.models]
+    is_plain = len(found.candidates) == 1 and (
+        found.candidates[0].is_instance or not found.main_block
+    )
+    return {"models": models, "main": found.candidates[0].name if is_plain else None}
+
+
+async def _devices(params: Any) -> object:
+    try:
+        return {"devices": await list_devices(params.python)}
+    except Failure as failure:
+        return {"failure": failure.to_json()}
+
+
+async def _capture(ls: Server, params: Any) -> object:
+    def report(kind: str, text: str) -> None:
+        ls.progress(types.ProgressParams(params.run, {kind: text}))
+
+    order = Order(
+        params.path,
+        params.text,
+        getattr(params, "name", None),
+        getattr(params, "arguments", None),
+        split_inputs(getattr(params, "inputs", None) or ""),
+        params.device,
+        getattr(params, "preferFileInputs", False),
+    )
+    listener = Listener(lambda text: report("stage", text), lambda text: report("output", text))
+    folder = Path(params.cwd)
+    result = await capture(params.python, order, str(folder) if folder.is_dir() else None, listener)
+    return {
+        "scene": scene(result.graphs[0].name, result.caption, result.graphs)
+        if result.graphs
+        else None,
+        "failure": result.failure and result.failure.to_json(),
+    }
+
+
+def add_requests(server: Server) -> None:
+    for name, handler in (
+        ("detect", _detect),
+        ("scene", _scene),
+        ("models", _models),
+        ("devices", _devices),
+        ("capture", _capture),
+    ):
+        server.feature(f"torchloupe/{name}")(handler)

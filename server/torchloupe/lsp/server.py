@@ -1,0 +1,68 @@
+"""The server, and how it keeps in step with the editor's documents."""
+
+import logging
+import sys
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from torchloupe import __version__
+from torchloupe.lsp.documents import Documents, Snapshot
+
+_MOST_DIAGNOSTICS = 1000
+_SEVERITIES = {
+    "error": types.DiagnosticSeverity.Error,
+    "warning": types.DiagnosticSeverity.Warning,
+    "note": types.DiagnosticSeverity.Information,
+}
+
+
+class _Protocol(LanguageServerProtocol):
+    """Keeps text out of pygls's workspace, which is slow and splits lines where editors do not."""
+
+    _server: "Server"
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        document = params.text_document
+        encoding = types.PositionEncodingKind(self.workspace.position_encoding)
+        self._server.documents.encoding = encoding.value
+        self._server.documents.put(document.uri, document.version, document.text)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        document = params.text_document
+        self._server.documents.change(document.uri, document.version, params.content_changes)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        self._server.documents.close(params.text_document.uri)
+        cleared = types.PublishDiagnosticsParams(params.text_document.uri, [])
+        self._server.text_document_publish_diagnostics(cleared)
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        self.documents = Documents(self._publish_diagnostics)
+        super().__init__("torchloupe", __version__, protocol_cls=_Protocol)
+
+    def serve_stdio(self) -> None:
+        logging.basicConfig(level=logging.ERROR)
+        # A stray `print` would corrupt the stream.
+        stream, sys.stdout = sys.stdout, sys.stderr
+        self.start_io(sys.stdin.buffer, stream.buffer)
+
+    def _publish_diagnostics(self, snapshot: Snapshot) -> None:
+        diagnostics = [
+            types.Diagnostic(
+                snapshot.range(problem.span),
+                problem.message,
+                _SEVERITIES[problem.severity],
+                source="torchloupe",
+            )
+            for problem in snapshot.dump.problems[:_MOST_DIAGNOSTICS]
+        ]
+        self.text_document_publish_diagnostics(
+            types.PublishDiagnosticsParams(snapshot.uri, diagnostics, snapshot.version)
+        )

@@ -1,0 +1,87 @@
+"""The devices that this interpreter really has, and moving models and inputs to one."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import nn
+
+from torchloupe.ir.failure import Failure
+from torchloupe.recorder.containers import map_tensors
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    name: str
+    description: str
+
+
+_ALWAYS = (
+    Device("cpu", "The processor"),
+    Device("meta", "Shapes only: computes nothing and allocates no weights"),
+)
+
+
+def available_devices() -> Iterator[Device]:
+    yield from _ALWAYS
+    if torch.cuda.is_available():
+        for index in range(torch.cuda.device_count()):
+            yield Device(f"cuda:{index}", torch.cuda.get_device_name(index))
+    if torch.backends.mps.is_available():
+        yield Device("mps:0", "Apple GPU")
+    if importlib.util.find_spec("torch_xla"):
+        yield Device("xla:0", "torch_xla")
+
+
+def open_device(name: str) -> torch.device:
+    """Never falls back to another device."""
+    # Asking for cpu or meta must not wake a GPU.
+    if name not in (device.name for device in _ALWAYS):
+        names = [device.name for device in available_devices()]
+        if name not in names and f"{name}:0" not in names:
+            raise Failure(
+                "no-device",
+                f"There is no device {name!r} in {sys.executable} (torch {torch.__version__}). "
+                f"It has {', '.join(names)}.",
+            )
+    try:
+        if name.startswith("xla"):
+            importlib.import_module("torch_xla")
+        return torch.empty(0, device=name).device
+    except Exception as error:
+        raise Failure("no-device", f"The device {name!r} does not start: {error}") from error
+
+
+def move_model(model: nn.Module, device: torch.device) -> None:
+    # `to` makes new parameters for meta and xla, which would untie shared weights.
+    owners: dict[int, list[tuple[nn.Module, str]]] = {}
+    for module in model.modules():
+        for name, parameter in module.named_parameters(recurse=False, remove_duplicate=False):
+            owners.setdefault(id(parameter), []).append((module, name))
+    model.to(device)
+    for first, *others in owners.values():
+        for module, name in others:
+            setattr(module, name, getattr(*first))
+
+    # `to` also leaves behind the tensors that are neither parameters nor buffers.
+    for module in model.modules():
+        for name, value in vars(module).items():
+            if isinstance(value, torch.Tensor):
+                vars(module)[name] = value.to(device)
+
+
+def move_inputs(inputs: Any, device: torch.device) -> Any:
+    """Also cuts the inputs off from their history, so that the graph starts at the model."""
+    moved: dict[int, torch.Tensor] = {}
+
+    def move(tensor: torch.Tensor) -> torch.Tensor:
+        if id(tensor) not in moved:
+            leaf = tensor.detach().to(device, copy=tensor.is_inference())
+            moved[id(tensor)] = leaf.requires_grad_(tensor.requires_grad)
+        return moved[id(tensor)]
+
+    return map_tensors(move, inputs)

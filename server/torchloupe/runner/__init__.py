@@ -1,0 +1,1 @@
+"""Finds models in source, and starts, watches and ends the capture process."""

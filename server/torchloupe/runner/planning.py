@@ -1,0 +1,74 @@
+"""Turns what the user asked for into a job for the capture process."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torchloupe.ir.failure import Failure
+from torchloupe.ir.graph import SourceLine
+from torchloupe.ir.job import Job, parse_input
+from torchloupe.runner.discovery import Survey, survey
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    path: str
+    text: str
+    name: str | None = None
+    arguments: str | None = None
+    inputs: list[str] = field(default_factory=list)
+    device: str = "cpu"
+    prefer_file_inputs: bool = False
+
+
+def plan(order: Order) -> Job:
+    """Fails at once on all that can be known without starting torch."""
+    for each in order.inputs:
+        parse_input(each)
+    found = _survey(order)
+    inputs_given = bool(order.inputs) and not order.prefer_file_inputs
+    any_model = order.name is None and not inputs_given and bool(found.main_block)
+    name = order.name or _only_model(found, Path(order.path).name, may_be_unknown=any_model)
+    return Job(
+        path=order.path,
+        text=order.text,
+        name=name,
+        line=next((model.line for model in found.models if model.name == name), None),
+        is_part=any(
+            name in model.made_of and name != model.name and not model.is_instance
+            for model in found.models
+        ),
+        arguments=order.arguments,
+        inputs=order.inputs,
+        prefer_file_inputs=order.prefer_file_inputs,
+        device=order.device,
+        main_block=found.main_block,
+        any_model=any_model or name is None,
+    )
+
+
+def _survey(order: Order) -> Survey:
+    try:
+        return survey(order.text, order.path)
+    except (SyntaxError, ValueError, RecursionError) as error:
+        if order.name is not None:
+            # The user's interpreter may be newer than this one, so it has the last word.
+            return Survey([], [])
+        raise Failure(
+            "model-failed",
+            f"{Path(order.path).name} is not valid Python: {getattr(error, 'msg', error)}.",
+            SourceLine(order.path, getattr(error, "lineno", None) or 1),
+        ) from error
+
+
+def _only_model(found: Survey, file_name: str, *, may_be_unknown: bool) -> str | None:
+    candidates = found.candidates
+    if len(candidates) == 1:
+        return candidates[0].name
+    if may_be_unknown or (not candidates and found.main_block):
+        return None
+    if not candidates:
+        raise Failure("no-model", f"{file_name} has no model: no nn.Module class or instance.")
+    names = tuple(model.name for model in candidates)
+    raise Failure(
+        "several-models", f"{file_name} has several models: {', '.join(names)}.", choices=names
+    )

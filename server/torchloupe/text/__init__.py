@@ -1,0 +1,1 @@
+"""Offsets and positions, decoding, and the wrapping around pasted dumps."""

@@ -1,0 +1,117 @@
+"""What logs, terminals and web pages put around a dump, and the edits that take it off.
+
+Each wrapper must leave a clean dump alone, so the ones that could be dump syntax (a leading
+number, `>` or `|`) only count when neighbouring lines have them too.
+"""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+
+from torchloupe.text.rewriting import Edit
+
+Wrapper = Callable[[str], Iterator[Edit]]
+
+_CARRIAGE_RETURN = re.compile(r"\r\n?")
+_INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060]+")
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+
+_ENTITY = re.compile(r"&(?:[a-z]{2,6}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+
+_ESCAPED_DUMP = re.compile(r"\\n(?: |\\t)+%[\w.]+ ?[:=]|\{(?:\\r)?\\n(?: |\\t)*(?:graph|node)\b")
+_ESCAPED_DOT = re.compile(r"digraph[^{}\n]{0,80}\{(?:\\r)?\\n")
+_ESCAPE = re.compile(r"""\\(?:r\\n|u[0-9a-fA-F]{4}|[nt"'\\/])""")
+_ESCAPES = {"n": "\n", "r": "\n", "t": "\t"}
+
+_TIME = r"\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+_DATE = r"\d{2,4}[-/]\d\d(?:[-/]\d{2,4})?"
+_LEVEL = r"(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|CRITICAL|DUMP|UPDATE)"
+_SOURCE_LINE = r"[\w./<>-]{1,200}:\d+"
+_LOG_FIELD = "|".join(
+    (
+        r"\[(?:rank|default) ?\d+\]:?",
+        r"\[\d+,\d+\]<std(?:out|err)>:",  # mpirun
+        r"\([\w.]+ pid=\d+[^)\n]{0,80}\)",  # Ray
+        rf"[IWEFV]\d{{4}} {_TIME} +(?:\d+ +)?{_SOURCE_LINE}\]",  # glog
+        rf"(?:{_DATE}[ T])?{_TIME}(?:: [IWEF] {_SOURCE_LINE}\]|:| [-|])?",
+        rf"\[(?:{_DATE}[ T])?{_TIME}[^\]\n]{{0,80}}\](?: [\w.]+:(?= \[))?",
+        rf"\[{_LEVEL}(?: {_SOURCE_LINE})?\]:?",
+        rf"(?:[\w.]+ [-|] )?{_LEVEL}(?::[\w.]+:|:| +[-|](?= ))",
+        r"\[\d+/\d+(?:_\d+)?\]|\[__\w+\]",  # TORCH_LOGS: compile id and artifact
+    )
+)
+_LOG_PREFIX = re.compile(rf"^(?:(?:{_LOG_FIELD}) ?(?:{_LEVEL} +)?)+", re.MULTILINE)
+
+_QUOTED_LINES = re.compile(r"(?:^ {0,3}>.*\n?){2,}", re.MULTILINE)
+_QUOTE_MARK = re.compile(r"^ {0,3}(?:> ?)+", re.MULTILINE)
+
+_TABLE_ROWS = re.compile(r"(?:^\|.*\| *(?:\n+|\Z)){2,}", re.MULTILINE)
+_ROW_EDGE = re.compile(r"^\|(?: +\|)* ?|(?<![ |])[ |]+$", re.MULTILINE)
+
+_LEADING_NUMBER = re.compile(
+    r"^ *(\d{1,9})(?:$|(?: ?[:|]|\.(?= )|(?=[ \t]))(?![ \t]*(?:->|--(?!-)|[\[;])(?! ?\())[ \t]?)",
+    re.MULTILINE,
+)
+_SHORTEST_GUTTER = 3
+
+
+def _replacing(pattern: re.Pattern[str], replacement: str = "") -> Wrapper:
+    return lambda text: (Edit(*match.span(), replacement) for match in pattern.finditer(text))
+
+
+def _within(lines: re.Pattern[str], edge: re.Pattern[str]) -> Wrapper:
+    return lambda text: (
+        Edit(*match.span())
+        for run in lines.finditer(text)
+        for match in edge.finditer(text, *run.span())
+    )
+
+
+def _entities(text: str) -> Iterator[Edit]:
+    # A DOT file has entities of its own in HTML labels; then its arrows are not escaped.
+    if "&" in text and "=<" not in text and "->" not in text:
+        for match in _ENTITY.finditer(text):
+            yield Edit(*match.span(), html.unescape(match[0]))
+
+
+def _string_escapes(text: str) -> Iterator[Edit]:
+    """Undoes `repr` or JSON on each line that holds a whole dump with `\\n` between its lines."""
+    if "\\n" not in text:
+        return
+    start = 0
+    for line in text.split("\n"):
+        if "\\n" in line and (_ESCAPED_DUMP.search(line) or _ESCAPED_DOT.search(line)):
+            for match in _ESCAPE.finditer(text, start, start + len(line)):
+                code = match[0][1:]
+                plain = chr(int(code[1:], 16)) if code[0] == "u" else _ESCAPES.get(code[0], code)
+                yield Edit(*match.span(), plain)
+        start += len(line) + 1
+
+
+def _line_numbers(text: str) -> Iterator[Edit]:
+    runs: list[list[re.Match[str]]] = []
+    for match in _LEADING_NUMBER.finditer(text):
+        if runs and int(match[1]) - int(runs[-1][-1][1]) in (1, 2):
+            runs[-1].append(match)
+        else:
+            runs.append([match])
+    for run in runs:
+        # Numbers that stand alone may be DOT nodes, and are harmless anywhere else.
+        if sum(not text.startswith("\n", match.end()) for match in run) >= _SHORTEST_GUTTER:
+            yield from (Edit(*match.span()) for match in run)
+
+
+WRAPPERS: tuple[Wrapper, ...] = (
+    _replacing(_CARRIAGE_RETURN, "\n"),
+    _string_escapes,
+    _entities,
+    _replacing(_INVISIBLE),
+    _replacing(_ODD_SPACE, " "),
+    _replacing(_TERMINAL_CODE),
+    _within(_QUOTED_LINES, _QUOTE_MARK),
+    _within(_TABLE_ROWS, _ROW_EDGE),
+    _line_numbers,
+    _replacing(_LOG_PREFIX),
+)
+"""From the outermost to the innermost."""

@@ -1,0 +1,85 @@
+/** Notices dumps in ordinary text documents, and gives a plain-text dump its language. */
+
+import {
+  commands,
+  Disposable,
+  languages,
+  type Memento,
+  type TextDocument,
+  window,
+  workspace,
+} from "vscode";
+import { mayHaveGainedDump, mayHoldDump } from "./markers";
+import * as protocol from "./protocol";
+import { isReadable, type Server } from "./server";
+
+const KEPT_AS_TEXT = "keptAsPlainText";
+const MOST_REMEMBERED = 200;
+
+export function watchDumps(server: Server, memory: Memento): Disposable {
+  const dumps = new WeakSet<TextDocument>();
+  // A change of language closes and opens the same object, which tells it from a first opening.
+  const seen = new WeakSet<TextDocument>();
+  const switchedToText = new WeakSet<TextDocument>();
+  const keptAsText = (): string[] => memory.get<string[]>(KEPT_AS_TEXT, []);
+
+  function updateTitleBar(): void {
+    const document = window.activeTextEditor?.document;
+    if (document)
+      void commands.executeCommand("setContext", "torchloupe.holdsDump", dumps.has(document));
+  }
+
+  async function examine(document: TextDocument): Promise<void> {
+    const wasPlainText = document.languageId === "plaintext";
+    const client = await server.client();
+    if (!client?.isRunning() || document.isClosed) return;
+    // While the server started, the editor may have guessed a language for a fresh paste.
+    if (wasPlainText && document.isUntitled && !isReadable(document)) {
+      seen.delete(document);
+      await languages.setTextDocumentLanguage(document, "plaintext");
+    }
+    const uri = await server.send(client, document);
+    const found = await client.sendRequest(protocol.detect, { uri });
+    if (found?.graphs) dumps.add(document);
+    updateTitleBar();
+    if (found?.language && document.languageId === "plaintext" && !isChosenAsText(document)) {
+      await languages.setTextDocumentLanguage(document, found.language);
+    }
+  }
+
+  function isChosenAsText(document: TextDocument): boolean {
+    const associations = workspace.getConfiguration("files").get("associations", {});
+    const isAssociated = Object.keys(associations).some((glob) =>
+      languages.match({ pattern: glob.includes("/") ? glob : `**/${glob}` }, document),
+    );
+    return (
+      isAssociated || switchedToText.has(document) || keptAsText().includes(document.uri.toString())
+    );
+  }
+
+  function noteLanguageChange(document: TextDocument): void {
+    const isText = document.languageId === "plaintext";
+    if (isText) switchedToText.add(document);
+    if (document.isUntitled || !dumps.has(document)) return;
+    const uri = document.uri.toString();
+    const others = keptAsText().filter((other) => other !== uri);
+    void memory.update(KEPT_AS_TEXT, (isText ? [...others, uri] : others).slice(-MOST_REMEMBERED));
+  }
+
+  function onOpen(document: TextDocument): void {
+    if (seen.has(document)) noteLanguageChange(document);
+    seen.add(document);
+    if (isReadable(document) && mayHoldDump(document)) void examine(document);
+  }
+
+  workspace.textDocuments.forEach(onOpen);
+  return Disposable.from(
+    workspace.onDidOpenTextDocument(onOpen),
+    workspace.onDidChangeTextDocument((event) => {
+      const { document } = event;
+      const isSettled = dumps.has(document) && document.languageId !== "plaintext";
+      if (!isSettled && isReadable(document) && mayHaveGainedDump(event)) void examine(document);
+    }),
+    window.onDidChangeActiveTextEditor(updateTitleBar),
+  );
+}

@@ -1,0 +1,66 @@
+/** Wires the parts together. Nothing here starts a process. */
+
+import { commands, type ExtensionContext, languages, window, workspace } from "vscode";
+import { Answers } from "./answers";
+import { DevicePicker } from "./device-picker";
+import { watchDumps } from "./dump-watcher";
+import { mayHoldModel } from "./markers";
+import { ModelLenses } from "./model-lenses";
+import { Panel } from "./panel";
+import { Renderer } from "./renderer";
+import { Server } from "./server";
+import { showGraph } from "./show-graph";
+
+let server: Server | undefined;
+
+export function activate(context: ExtensionContext): void {
+  const log = window.createOutputChannel("torchloupe server", { log: true });
+  const output = window.createOutputChannel("torchloupe");
+  const started = (server = new Server(context, log));
+  const panel = new Panel(context.extensionUri);
+  const devices = new DevicePicker(server, context.workspaceState);
+  const renderer = new Renderer(
+    server,
+    panel,
+    devices,
+    new Answers(context.workspaceState),
+    output,
+  );
+
+  function followActiveEditor(): void {
+    // With no active editor the panel may have the focus, and the controls should stay.
+    const document = window.activeTextEditor?.document;
+    if (!document && window.visibleTextEditors.length > 0) return;
+    const isModel = document !== undefined && mayHoldModel(document);
+    devices.setVisible(isModel);
+    void commands.executeCommand("setContext", "torchloupe.mayHoldModel", isModel);
+  }
+  followActiveEditor();
+
+  context.subscriptions.push(
+    log,
+    output,
+    server,
+    panel,
+    devices,
+    watchDumps(server, context.workspaceState),
+    languages.registerCodeLensProvider({ language: "python" }, new ModelLenses(server)),
+    window.onDidChangeActiveTextEditor(followActiveEditor),
+    workspace.onDidOpenTextDocument(followActiveEditor),
+    workspace.onDidChangeTextDocument(({ document }) => {
+      if (document.languageId === "python") followActiveEditor();
+    }),
+    commands.registerCommand("torchloupe.renderAutogradGraph", (resource, name) =>
+      renderer.render(resource, name),
+    ),
+    commands.registerCommand("torchloupe.changeInputs", () => renderer.changeInputs()),
+    commands.registerCommand("torchloupe.showGraph", (resource) =>
+      showGraph(started, panel, resource),
+    ),
+    commands.registerCommand("torchloupe.selectDevice", () => devices.pick()),
+  );
+}
+
+export async function deactivate(): Promise<void> {
+  await server?.stop();
+}

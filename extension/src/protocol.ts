@@ -1,0 +1,72 @@
+/** The server's `torchloupe/…` messages. server/torchloupe/lsp/requests.py answers them. */
+
+import { type Position, ProgressType, RequestType } from "vscode-languageclient/node";
+import type { Scene } from "../viewer/picture";
+
+export interface Failure {
+  cause: string;
+  message: string;
+  source: { file: string; line: number } | null;
+  /** For `several-models`, their names. */
+  choices: string[];
+}
+
+export interface Model {
+  name: string;
+  /** Counted from 1. */
+  line: number;
+  lastLine: number;
+}
+
+export interface Device {
+  name: string;
+  description: string;
+}
+
+export interface CaptureParams {
+  run: string;
+  python: string;
+  path: string;
+  text: string;
+  cwd: string;
+  device: string;
+  name?: string;
+  arguments?: string;
+  inputs?: string;
+  preferFileInputs?: boolean;
+}
+
+export interface Capture {
+  scene: Scene | null;
+  failure: Failure | null;
+}
+
+export const detect = new RequestType<
+  { uri: string },
+  { graphs: number; language: string | null } | null,
+  void
+>("torchloupe/detect");
+
+export const scene = new RequestType<
+  { uri: string; title: string; position: Position },
+  Scene | null,
+  void
+>("torchloupe/scene");
+
+/** `main` is the model to render when the cursor is on none, if the source alone tells. */
+export const models = new RequestType<
+  { text: string },
+  { models: Model[]; main: string | null } | null,
+  void
+>("torchloupe/models");
+
+export const devices = new RequestType<
+  { python: string },
+  { devices: Device[] } | { failure: Failure },
+  void
+>("torchloupe/devices");
+
+export const capture = new RequestType<CaptureParams, Capture, void>("torchloupe/capture");
+
+/** Sent as progress, with the capture's `run` as its token. */
+export const captureEvent = new ProgressType<{ stage?: string; output?: string }>();

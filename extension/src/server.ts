@@ -1,0 +1,122 @@
+/** Starts the language server when it is first needed, and sends it only the dumps. */
+
+import {
+  type Disposable,
+  type ExtensionContext,
+  languages,
+  type LogOutputChannel,
+  type TextDocument,
+  workspace,
+} from "vscode";
+import {
+  DidOpenTextDocumentNotification,
+  LanguageClient,
+  type Middleware,
+  RevealOutputChannelOn,
+  State,
+} from "vscode-languageclient/node";
+import { showNoPython } from "./failures";
+import { serverPython } from "./interpreter";
+import { DUMP_LANGUAGES, mayHaveGainedDump, mayHoldDump, TEXT_LANGUAGES } from "./markers";
+
+const SELECTOR = [...DUMP_LANGUAGES, ...TEXT_LANGUAGES].map((language) => ({ language }));
+
+export const isReadable = (document: TextDocument): boolean =>
+  document.uri.scheme !== "output" && languages.match(SELECTOR, document) > 0;
+
+export class Server implements Disposable {
+  private starting?: Promise<LanguageClient | undefined>;
+  private readonly sent = new Set<TextDocument>();
+  private readonly watcher = workspace.onDidChangeConfiguration((event) => {
+    if (event.affectsConfiguration("torchloupe.python")) void this.forgetFailedStart();
+  });
+
+  constructor(
+    private readonly context: ExtensionContext,
+    private readonly log: LogOutputChannel,
+  ) {}
+
+  /** Undefined when it cannot start. The user is told once, and again at each command. */
+  client(): Promise<LanguageClient | undefined> {
+    return (this.starting ??= this.start());
+  }
+
+  async clientForCommand(): Promise<LanguageClient | undefined> {
+    await this.forgetFailedStart();
+    return this.client();
+  }
+
+  /** Makes sure that the server has a document, and returns the server's name for it. */
+  async send(client: LanguageClient, document: TextDocument): Promise<string> {
+    if (!this.sent.has(document) && isReadable(document)) {
+      this.sent.add(document);
+      const params = client.code2ProtocolConverter.asOpenTextDocumentParams(document);
+      await client.sendNotification(DidOpenTextDocumentNotification.type, params);
+    }
+    return client.code2ProtocolConverter.asUri(document.uri);
+  }
+
+  dispose(): void {
+    this.watcher.dispose();
+  }
+
+  async stop(): Promise<void> {
+    const client = await this.starting;
+    if (client?.isRunning()) await client.stop();
+  }
+
+  private async forgetFailedStart(): Promise<void> {
+    const starting = this.starting;
+    const client = await starting;
+    if (this.starting === starting && (!client || client.state === State.Stopped)) {
+      this.starting = undefined;
+    }
+  }
+
+  private async start(): Promise<LanguageClient | undefined> {
+    const python = await serverPython();
+    if (python === undefined) {
+      void showNoPython();
+      return undefined;
+    }
+    const client: LanguageClient = new LanguageClient(
+      "torchloupe",
+      {
+        command: python,
+        args: ["-I", "-S", this.context.asAbsolutePath("server/launch.py"), "lsp"],
+        options: { cwd: this.context.extensionPath },
+      },
+      {
+        documentSelector: SELECTOR,
+        middleware: this.onlyDumps(() => client),
+        outputChannel: this.log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+      },
+    );
+    client.onDidChangeState(({ newState }) => {
+      if (newState === State.Stopped) this.sent.clear();
+    });
+    try {
+      await client.start();
+      return client;
+    } catch {
+      // The client has shown the reason.
+      return undefined;
+    }
+  }
+
+  private onlyDumps(client: () => LanguageClient): Middleware {
+    return {
+      didOpen: async (document) => {
+        if (isReadable(document) && mayHoldDump(document)) await this.send(client(), document);
+      },
+      didChange: async (event, next) => {
+        if (this.sent.has(event.document)) await next(event);
+        else if (mayHaveGainedDump(event)) await this.send(client(), event.document);
+      },
+      didClose: async (document, next) => {
+        if (this.sent.delete(document)) await next(document);
+      },
+    };
+  }
+}

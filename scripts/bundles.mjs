@@ -1,0 +1,59 @@
+// The JavaScript bundles, and the licences of what is in them.
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { python, root } from "./environment.mjs";
+
+const common = { absWorkingDir: root, bundle: true, minify: true, metafile: true };
+const browser = { ...common, format: "iife", target: "es2022" };
+
+export async function bundleViewer() {
+  // A webview starts workers only from blob: URLs, so the worker's code travels as a string.
+  const worker = await build({
+    ...browser,
+    entryPoints: ["extension/viewer/layout-worker.ts"],
+    write: false,
+    logOverride: { "empty-import-meta": "silent" },
+  });
+  const viewer = await build({
+    ...browser,
+    entryPoints: [{ in: "extension/viewer/main.ts", out: "viewer" }, "extension/viewer/viewer.css"],
+    outdir: "server/torchloupe/export/viewer",
+    define: { LAYOUT_WORKER_SOURCE: JSON.stringify(worker.outputFiles[0].text) },
+  });
+  return [worker, viewer];
+}
+
+export function bundleExtension() {
+  const marker = (module) =>
+    execFileSync(python, ["-c", `import json, ${module} as m; print(json.dumps(m.MARKER))`], {
+      encoding: "utf8",
+    });
+  return build({
+    ...common,
+    entryPoints: ["extension/src/extension.ts"],
+    outfile: "dist/extension.js",
+    platform: "node",
+    target: "node20",
+    external: ["vscode"],
+    define: {
+      DUMP_MARKER: marker("torchloupe.dialects"),
+      MODEL_MARKER: marker("torchloupe.runner.discovery"),
+    },
+  });
+}
+
+export function notices(builds) {
+  const inputs = builds.flatMap((result) => Object.keys(result.metafile.inputs));
+  const folders = inputs.map((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input)?.[0]);
+  const sections = [...new Set(folders.filter(Boolean))].sort().map((folder) => {
+    const read = (name) => readFileSync(join(root, folder, name), "utf8");
+    const { name, version, license } = JSON.parse(read("package.json"));
+    const files = readdirSync(join(root, folder)).filter((file) => /^licen[cs]e/i.test(file));
+    return [`${name} ${version} (${license})`, ...files.map(read)].join("\n\n");
+  });
+  const graphviz =
+    "@viz-js/viz holds Graphviz (EPL, source at https://graphviz.org) and Expat (MIT).";
+  return [...sections, graphviz].join(`\n\n${"-".repeat(80)}\n\n`) + "\n";
+}

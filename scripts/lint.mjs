@@ -1,0 +1,11 @@
+// The linters, the type checkers and the import contract.
+import { run, runNodeTool, setUp, venvTool } from "./environment.mjs";
+
+setUp();
+run(venvTool("ruff"), ["check", "."]);
+run(venvTool("ruff"), ["format", "--check", "."]);
+run(venvTool("mypy"), []);
+run(venvTool("lint-imports"), []);
+runNodeTool("eslint", ["."]);
+runNodeTool("prettier", ["--check", "extension", "scripts", "syntaxes", "*.mjs"]);
+runNodeTool("tsc", ["--project", "extension"]);

@@ -1,0 +1,47 @@
+"""Writes examples/dumps/ from the example models: `python scripts/make_example_dumps.py`."""
+
+import runpy
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch._lazy.ts_backend
+from torchviz import make_dot
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+
+
+def _model(file: str, name: str, *arguments: int) -> Any:
+    return runpy.run_path(str(EXAMPLES / file))[name](*arguments)
+
+
+def _write(name: str, dump: object) -> None:
+    # Source locations name this machine's folders.
+    text = (
+        str(dump).replace(f"{EXAMPLES}/", "../").replace(f"{Path(torch.__file__).parents[1]}/", "")
+    )
+    (EXAMPLES / "dumps" / name).write_text(text.rstrip() + "\n", "utf-8")
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    encoder = _model("encoder_layer.py", "EncoderLayer")
+    traced = torch.jit.trace(encoder, torch.randn(2, 16, 64), check_trace=False)
+    _write("encoder-torchscript.txt", traced.inlined_graph)
+
+    lstm = _model("lstm_attention.py", "AttentiveLSTM", 100)
+    outputs = lstm(torch.randint(100, (2, 12)))
+    _write("lstm-torchviz.gv", make_dot(outputs, dict(lstm.named_parameters())).source)
+
+    attention = _model("graph_attention.py", "GraphAttention")
+    output = attention(**attention.example_inputs())
+    dot = make_dot(output, dict(attention.named_parameters()), show_attrs=True, show_saved=True)
+    _write("attention-torchviz-saved.gv", dot.source)
+
+    torch._lazy.ts_backend.init()
+    logits = _model("cnn.py", "SmallCNN").to("lazy")(torch.randn(8, 3, 32, 32).to("lazy"))
+    _write("cnn-lazy.log", torch._C._lazy._get_tensors_text([logits]))
+
+
+if __name__ == "__main__":
+    main()

@@ -40,7 +40,7 @@ def _value(value: Value) -> Iterator[str]:
     node = value.node
     yield from _type(value.type)
     yield "---"
-    yield "  \n".join(_origin(value))
+    yield " · ".join(_origin(value))
     if node.attributes and node.literal is None:
         yield _rows(node.attributes.split("\n"), lambda line: (line,))
     if node.inputs:
@@ -94,12 +94,11 @@ def _tensor_facts(type: TensorType) -> Iterator[str]:
 
 def _origin(value: Value) -> Iterator[str]:
     node = value.node
-    parts = [code(node.label), node.kind] if node.label else [f"unnamed {node.kind}"]
+    yield from (code(node.label), node.kind) if node.label else (f"unnamed {node.kind}",)
     if len(node.outputs) > 1 and not value.parts:
-        parts.append(f"output {node.outputs.index(value)} of {len(node.outputs)}")
+        yield f"output {node.outputs.index(value)} of {len(node.outputs)}"
     if node.literal is not None:
-        parts.append(f"value {code(node.literal)}")
-    yield " · ".join(parts)
+        yield f"value {code(node.literal)}"
     if node.module:
         yield f"in {code(node.module)}"
     if node.source:

@@ -1,4 +1,4 @@
-"""The `torchloupe/…` requests behind the editor's commands. docs/usage.md lists them."""
+"""The internal `torchloupe/…` requests behind the editor's commands."""
 
 from dataclasses import asdict
 from pathlib import Path

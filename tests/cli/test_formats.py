@@ -1,0 +1,50 @@
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.requirements import EXAMPLES, program
+from tests.support.shell import torchloupe
+
+DUMP = EXAMPLES / "dumps/encoder-torchscript.txt"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"),
+    [
+        ("html", b"<!DOCTYPE html>"),
+        ("svg", b"<?xml"),
+        ("png", b"\x89PNG"),
+        ("pdf", b"%PDF"),
+        ("gv", b"digraph"),
+        ("json", b'{"version": 1, "graphs"'),
+    ],
+)
+def test_each_format(tmp_path, suffix, start):
+    if suffix in ("svg", "png", "pdf"):
+        program("dot")
+    assert torchloupe("render", DUMP, "-o", tmp_path / f"graph.{suffix}").returncode == 0
+    assert (tmp_path / f"graph.{suffix}").read_bytes().startswith(start)
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_saved_graph_draws_like_its_dump(tmp_path):
+    torchloupe("render", DUMP, "-o", "saved.json", cwd=tmp_path)
+    torchloupe("render", DUMP, "-o", "direct.gv", cwd=tmp_path)
+    torchloupe("render", "saved.json", "-o", "again.gv", cwd=tmp_path)
+    assert (tmp_path / "again.gv").read_text() == (tmp_path / "direct.gv").read_text()
+
+
+def test_with_no_output_named_no_file_is_overwritten(tmp_path):
+    (tmp_path / "encoder-torchscript.html").write_text("mine")
+    assert torchloupe("render", DUMP, cwd=tmp_path).stdout == "Wrote encoder-torchscript-2.html\n"
+    assert (tmp_path / "encoder-torchscript.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize("label", ['"]; x [image="a', "<b>x</b>", "\\N \\", "a &amp b", '\\"'])
+def test_a_label_stays_text_in_dot(tmp_path, label):
+    written = label.replace("&", "&amp;").replace("\\", "\\\\").replace('"', '\\"')
+    (tmp_path / "in.gv").write_text(f'digraph {{ a [label="{written}"] }}')
+    torchloupe("render", "in.gv", "-o", "out.gv", cwd=tmp_path)
+    svg = subprocess.check_output([program("dot"), "-Tsvg", tmp_path / "out.gv"])
+    assert [text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")] == [label]

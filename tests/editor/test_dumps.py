@@ -1,0 +1,70 @@
+import shutil
+
+from playwright.sync_api import expect
+
+from tests.support.dumps import EXAMPLE_DUMPS
+from tests.support.requirements import shared
+from tests.support.shell import eventually
+
+LAZY = EXAMPLE_DUMPS["cnn-lazy.log"]
+
+
+def test_only_a_dump_starts_the_server_and_a_paste_takes_its_language(editor):
+    """Stays first in this file: the editor keeps the server of an earlier test for a while."""
+    (editor.folder / "notes.txt").write_text("Draw a graph (5% larger) of x : y = z.\n")
+    editor.open("notes.txt")
+    editor.command("Developer: Show Running Extensions")
+    expect(editor.page.locator(".runtime-extensions-editor")).to_contain_text("torchloupe")
+    editor.page.wait_for_timeout(2000)
+    assert editor.language_servers() == 0
+
+    editor.command("File: New Untitled Text File")
+    editor.page.wait_for_selector('.monaco-editor.focused[data-uri^="untitled"]')
+    editor.paste(LAZY)
+    expect(editor.language).to_have_text("Lazy IR")
+    assert editor.language_servers() == 1
+    editor.page.get_by_role("button", name="Show graph").click()
+    expect(editor.node("aten::addmm")).to_contain_text("f32[8, 10]")
+
+
+def test_a_log_keeps_its_language_and_gets_hover(editor):
+    editor.open("cnn-lazy.log")
+    editor.go_to(2, 4)
+    expect(editor.hover()).to_contain_text("device_data")
+    expect(editor.language).to_have_text("Log")
+
+
+def test_a_language_that_the_user_chose_stays(editor):
+    editor.open("encoder-torchscript.txt")
+    expect(editor.language).to_have_text("TorchScript IR")
+    editor.language.click()
+    editor.choose("Plain Text")
+    expect(editor.language).to_have_text("Plain Text")
+    editor.command("View: Close All Editors")
+    editor.open("encoder-torchscript.txt")
+    editor.go_to(2, 9)
+    expect(editor.hover()).to_contain_text("f32[2, 16, 64]")
+    expect(editor.language).to_have_text("Plain Text")
+
+
+def test_the_long_line_is_coloured(editor):
+    shutil.copy(shared("samples/bert-jit-one-line.txt"), editor.folder)
+    editor.open("bert-jit-one-line.txt")
+    classes = "spans => new Set(spans.map(span => getComputedStyle(span).color)).size"
+    assert eventually(
+        lambda: editor.page.eval_on_selector_all(".view-line span span", classes) >= 5
+    )
+
+
+def test_the_panel_keeps_its_place_while_hidden(editor):
+    editor.open("lstm-torchviz.gv")
+    editor.command("Show graph")
+    expect(editor.node("head.bias")).to_be_attached()
+    editor.panel.get_by_label("Zoom in").click()
+    stage = editor.panel.locator(".canvas > g")
+    place = stage.get_attribute("transform")
+    editor.page.locator(".tab", has_text="Graph:").click()
+    editor.open("cnn.py")
+    expect(editor.page.locator("iframe.webview")).to_have_count(0)
+    editor.page.locator(".tab", has_text="Graph:").click()
+    expect(stage).to_have_attribute("transform", place)

@@ -1,0 +1,102 @@
+import textwrap
+
+from markdown_it import MarkdownIt
+
+from tests.support.dumps import at_cursor
+from torchloupe.ide.hover import hover
+
+
+def hover_text(text):
+    found = hover(*at_cursor(text))
+    return found and found.markdown
+
+
+def check(text, expected):
+    lines = [line.rstrip() for line in hover_text(text).splitlines() if line]
+    assert lines == textwrap.dedent(expected).strip().splitlines()
+
+
+def test_a_use_shows_the_type_the_op_its_operands_and_the_users():
+    check(
+        """
+        graph(%x : Float(8, 64)):
+          %one : int = prim::Constant[value=1]()
+          %y : Half(8!, 64, 4) = aten::mix(%x, %one), scope: __module.fc # m.py:7:0
+          %z : Tensor = aten::mul(%y, %$0y)
+          return (%z)
+        """,
+        """
+        **`f16[8, 64, 4]`**
+        float16 · 2,048 elements · 4.0 KiB (4,096 bytes) · not contiguous
+        ---
+        `aten::mix` · op · in `fc` · at `m.py:7`
+        Made from:
+        ```lazy-ir
+        %x    f32[8, 64]  input
+        %one  int         = 1
+        ```
+        Used 2 times, by:
+        ```lazy-ir
+        %z  aten::mul
+        %z  aten::mul
+        ```
+        """,
+    )
+
+
+DOT = """digraph {
+  1 [label="fc.bias\n (5)" fillcolor=lightblue]
+  1 -> 2
+  2 [label=AccumulateGrad]
+}"""
+
+
+def test_a_dot_node_shows_its_label_kind_and_neighbours():
+    check(
+        DOT.replace("1 ->", "1$0 ->"),
+        """
+        **`?[5]`**
+        dtype not printed · 5 elements
+        ---
+        `fc.bias` · parameter
+        Used 1 time, by:
+        ```lazy-ir
+        2  AccumulateGrad
+        ```
+        """,
+    )
+
+
+def test_an_arrow_shows_both_ends():
+    assert hover_text(DOT.replace("->", "-$0>")).splitlines()[-3:-1] == [
+        "from  1  ?[5]    fc.bias         parameter",
+        "to    2  ?[...]  AccumulateGrad  op",
+    ]
+
+
+def test_a_bare_tensor_has_no_shape():
+    assert hover_text("graph($0%x : Tensor):").startswith("**`?[...]`**\n\nThe dump does not print")
+
+
+def test_nothing_away_from_a_name():
+    assert hover_text("graph(%x : Ten$0sor):") is None
+
+
+def test_many_uses_are_counted_and_not_listed():
+    body = "".join(f"%{n} : int = aten::neg(%x)\n" for n in range(5000))
+    text = hover_text(f"graph($0%x : int):\n{body}return (%0)")
+    assert "Used 5,000 times" in text
+    assert text.endswith("… and 4,990 more")
+    assert len(text) < 500
+
+
+def test_a_label_stays_text():
+    label = "`[a](command:x) ``` ![b](c) <img src=x> **b**"
+    for cursor in ("$0a -> b", "a -> $0b", "a -$0> b"):
+        text = hover_text(
+            f'digraph {{ {cursor} [label="{label}"] a [label="{label}\n```\n{label}"] }}'
+        )
+        page = MarkdownIt().render(text)
+        assert "command:x" in page
+        assert "<a" not in page
+        assert "<img" not in page

@@ -1,0 +1,79 @@
+import textwrap
+
+import pytest
+
+from torchloupe.ir.failure import Failure
+from torchloupe.ir.job import parse_input, split_inputs
+from torchloupe.runner.discovery import survey
+from torchloupe.runner.planning import Order, plan
+
+SOURCE = textwrap.dedent("""
+    import torch
+    from torch import nn as layers
+    from torch.nn import Module as M
+    from base import Backbone
+
+    class Config: ...
+    class Double(torch.autograd.Function):
+        def forward(ctx, x): ...
+    class Block(M): ...
+    class Wide(Block): ...
+    class Net(Backbone):
+        def forward(self, x): return Wide()(x)
+
+    def build():
+        net = Net()
+        return net
+
+    config = Config()
+    loss = layers.MSELoss()
+    probe = layers.Linear(3, 4).to("cpu").eval()
+    if __name__ == "__main__":
+        model = build()
+        result = model(torch.ones(3))
+""")
+
+
+def test_finds_model_classes_and_instances_and_nothing_else():
+    found = survey(SOURCE, "m.py")
+    assert [model.name for model in found.models] == ["Block", "Wide", "Net", "probe", "model"]
+    assert [model.name for model in found.candidates] == ["probe", "model"]
+    assert found.main_block == [22]
+
+
+def test_a_main_block_with_no_model_in_it_is_never_run():
+    text = "class Net(nn.Module): ...\nif __name__ == '__main__':\n    delete_old_runs()"
+    assert plan(Order("m.py", text)).main_block == []
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x = 1", "no-model"),
+        ("class A(nn.Module): ...\nclass B(nn.Module): ...", "several-models"),
+        ("class A(nn.Module:", "model-failed"),
+    ],
+)
+def test_what_the_source_alone_shows_fails_before_torch_starts(text, cause):
+    with pytest.raises(Failure) as raised:
+        plan(Order("m.py", text))
+    assert raised.value.cause == cause
+
+
+def test_a_line_of_inputs():
+    specs = map(parse_input, split_inputs("f32[8, 3], ids = long[2,128] bool[] causal=True,'a b'"))
+    assert [(spec.keyword, str(spec.value)) for spec in specs] == [
+        (None, "f32[8, 3]"),
+        ("ids", "i64[2, 128]"),
+        (None, "bool[]"),
+        ("causal", "True"),
+        (None, "a b"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["f33[2]", "f32[2,x]", "f32[-1]", "f32[2", "[8,3]", "(8, 3)", "x="]
+)
+def test_a_bad_input_is_refused_with_an_example(text):
+    with pytest.raises(Failure, match=r"like f32\[8,3,224,224\]"):
+        parse_input(text)

@@ -1,0 +1,41 @@
+"""What some tests need from outside the project. Without it they skip; in CI they fail."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ROOT / "examples"
+SHARED = ROOT.parent / "shared"
+
+
+def missing(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"CI must have {what}")
+    pytest.skip(f"needs {what}")
+
+
+def program(*names):
+    return next(filter(None, map(shutil.which, names)), None) or missing(f"{names[0]} on the PATH")
+
+
+def shared(name):
+    return SHARED / name if (SHARED / name).exists() else missing(f"../shared/{name}")
+
+
+def shared_text(name):
+    return shared(name).read_bytes().decode()
+
+
+def built(name):
+    return ROOT / name if (ROOT / name).exists() else missing(f"{name}, from `npm run build`")
+
+
+def oldest_python():
+    """A version manager may have a `python3.10` on the PATH that does not start."""
+    path = program("python3.10")
+    works = subprocess.run([path, "-c", ""], capture_output=True).returncode == 0
+    return path if works else missing("a working python3.10 on the PATH")

@@ -1,0 +1,33 @@
+import pytest
+
+from torchloupe.text.decoding import MAX_BYTES, UnreadableError, read_text
+
+TEXT = "graph(%größe : Tensor):\n  return (%größe)\n"
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_every_common_encoding_gives_the_same_text(tmp_path, encoding):
+    (tmp_path / "dump").write_bytes(TEXT.encode(encoding))
+    assert read_text(tmp_path / "dump") == TEXT
+
+
+def test_a_cut_in_a_character_does_not_garble_the_others(tmp_path):
+    (tmp_path / "dump").write_bytes((TEXT + "ö").encode()[:-1])
+    assert read_text(tmp_path / "dump").startswith(TEXT)
+
+
+def test_a_binary_file_is_refused(tmp_path):
+    import torch
+
+    torch.save(torch.ones(100), tmp_path / "weights.pt")
+    with pytest.raises(UnreadableError, match="binary file"):
+        read_text(tmp_path / "weights.pt")
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(UnreadableError, match="limit is 512 MB"):
+        read_text(tmp_path / "huge")

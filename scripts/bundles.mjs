@@ -26,10 +26,10 @@ export async function bundleViewer() {
 }
 
 export function bundleExtension() {
-  const marker = (module) =>
-    execFileSync(python, ["-c", `import json, ${module} as m; print(json.dumps(m.MARKER))`], {
-      encoding: "utf8",
-    });
+  const constant = (module, name) => {
+    const script = `import json, torchloupe.${module} as m; print(json.dumps(m.${name}))`;
+    return execFileSync(python, ["-c", script], { encoding: "utf8" });
+  };
   return build({
     ...common,
     entryPoints: ["extension/src/extension.ts"],
@@ -38,8 +38,9 @@ export function bundleExtension() {
     target: "node20",
     external: ["vscode"],
     define: {
-      DUMP_MARKER: marker("torchloupe.dialects"),
-      MODEL_MARKER: marker("torchloupe.runner.discovery"),
+      DUMP_MARKER: constant("dialects", "MARKER"),
+      TERMINAL_CODE: constant("text.wrappers", "TERMINAL_CODE"),
+      MODEL_MARKER: constant("runner.discovery", "MARKER"),
     },
   });
 }

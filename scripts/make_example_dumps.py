@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 from typing import Any
 
+import jax
 import torch
 import torch._lazy.ts_backend
 from torchviz import make_dot
@@ -18,8 +19,11 @@ def _model(file: str, name: str, *arguments: int) -> Any:
 def _write(name: str, dump: object) -> None:
     # Source locations name this machine's folders.
     text = (
-        str(dump).replace(f"{EXAMPLES}/", "../").replace(f"{Path(torch.__file__).parents[1]}/", "")
+        str(dump)
+        .replace(f"{EXAMPLES}/", "../")
+        .replace(f"{EXAMPLES.parent}/scripts/", "../../scripts/")
     )
+    text = text.replace(f"{Path(torch.__file__).parents[1]}/", "")
     (EXAMPLES / "dumps" / name).write_text(text.rstrip() + "\n", "utf-8")
 
 
@@ -28,6 +32,15 @@ def main() -> None:
     encoder = _model("encoder_layer.py", "EncoderLayer")
     traced = torch.jit.trace(encoder, torch.randn(2, 16, 64), check_trace=False)
     _write("encoder-torchscript.txt", traced.inlined_graph)
+
+    exported = torch.export.export(encoder, (torch.randn(2, 16, 64),))
+    _write("encoder-fx.txt", exported.graph_module.print_readable(print_output=False))
+    _write("encoder-fx-graph.txt", exported.graph)
+
+    perceptron = runpy.run_path(str(EXAMPLES / "jax" / "perceptron.py"))
+    lowered = jax.jit(perceptron["forward"]).lower(*perceptron["example_inputs"]())
+    _write("perceptron-stablehlo.txt", lowered.as_text(debug_info=True))
+    _write("perceptron-hlo.txt", lowered.compile().as_text())
 
     lstm = _model("lstm_attention.py", "AttentiveLSTM", 100)
     outputs = lstm(torch.randint(100, (2, 12)))

@@ -8,6 +8,7 @@ export interface Answer {
   /** Set when the user changed the inputs unasked: then they count even if the file has some. */
   overridesFile?: boolean;
   arguments?: string;
+  mayRunScript?: boolean;
 }
 
 /** Users keep this across releases: change its form only with a new version and a migration. */
@@ -67,4 +68,14 @@ export function askArguments(
     value,
     ignoreFocusOut: true,
   });
+}
+
+export async function askToRunScript(file: string): Promise<"run" | "type" | undefined> {
+  const [run, type] = ["Run the main block", "Type the inputs instead"];
+  const detail =
+    "It stops at its first call of the model. The code before that really runs, at each render, " +
+    "so files that it writes or deletes are written or deleted.";
+  const question = `Run the main block of ${file} to get the model and its inputs?`;
+  const chosen = await window.showWarningMessage(question, { modal: true, detail }, run, type);
+  return chosen === undefined ? undefined : chosen === run ? "run" : "type";
 }

@@ -1,6 +1,7 @@
 /** Notices dumps in ordinary text documents, and gives a plain-text dump its language. */
 
 import {
+  CancellationTokenSource,
   commands,
   Disposable,
   languages,
@@ -8,13 +9,31 @@ import {
   type TextDocument,
   window,
   workspace,
+  WorkspaceEdit,
 } from "vscode";
+import { DocumentFormattingRequest, type LanguageClient } from "vscode-languageclient/node";
 import { mayHaveGainedDump, mayHoldDump } from "./markers";
 import * as protocol from "./protocol";
 import { isReadable, type Server } from "./server";
 
 const KEPT_AS_TEXT = "keptAsPlainText";
 const MOST_REMEMBERED = 200;
+
+/** Asks this server and not the editor, which may prefer another formatter for the language. */
+async function offerFormatting(client: LanguageClient, document: TextDocument): Promise<void> {
+  const message = "This dump has lost its line breaks. Lay it out as its producer would?";
+  if (!(await window.showInformationMessage(message, "Lay it out"))) return;
+  const provider = client.getFeature(DocumentFormattingRequest.method).getProvider(document);
+  const options = { tabSize: 2, insertSpaces: true };
+  const edits = await provider?.provideDocumentFormattingEdits(
+    document,
+    options,
+    new CancellationTokenSource().token,
+  );
+  const change = new WorkspaceEdit();
+  change.set(document.uri, edits ?? []);
+  await workspace.applyEdit(change);
+}
 
 export function watchDumps(server: Server, memory: Memento): Disposable {
   const dumps = new WeakSet<TextDocument>();
@@ -40,6 +59,7 @@ export function watchDumps(server: Server, memory: Memento): Disposable {
     }
     const uri = await server.send(client, document);
     const found = await client.sendRequest(protocol.detect, { uri });
+    if (found?.isOnOneLine && !dumps.has(document)) void offerFormatting(client, document);
     if (found?.graphs) dumps.add(document);
     updateTitleBar();
     if (found?.language && document.languageId === "plaintext" && !isChosenAsText(document)) {

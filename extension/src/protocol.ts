@@ -7,7 +7,7 @@ export interface Failure {
   cause: string;
   message: string;
   source: { file: string; line: number } | null;
-  /** For `several-models`, their names. */
+  /** The names of the models that the user can choose from. */
   choices: string[];
 }
 
@@ -34,6 +34,7 @@ export interface CaptureParams {
   arguments?: string;
   inputs?: string;
   preferFileInputs?: boolean;
+  mayRunScript?: boolean;
 }
 
 export interface Capture {
@@ -43,7 +44,7 @@ export interface Capture {
 
 export const detect = new RequestType<
   { uri: string },
-  { graphs: number; language: string | null } | null,
+  { graphs: number; language: string | null; isOnOneLine: boolean } | null,
   void
 >("torchloupe/detect");
 

@@ -13,10 +13,11 @@ import {
   workspace,
 } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
-import { type Answers, askArguments, askInputs } from "./answers";
+import { type Answers, askArguments, askInputs, askToRunScript } from "./answers";
 import type { DevicePicker } from "./device-picker";
 import { type Actions, requireTrust, showError, showFailure } from "./failures";
 import { modelPython } from "./interpreter";
+import { mayHoldModel } from "./markers";
 import type { Panel } from "./panel";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
@@ -54,7 +55,7 @@ export class Renderer {
     const editor = window.activeTextEditor;
     const document =
       resource instanceof Uri ? await workspace.openTextDocument(resource) : editor?.document;
-    if (document?.languageId !== "python") {
+    if (!document || !(document.languageId === "python" || mayHoldModel(document))) {
       void showError("Open the Python file that holds your model, then run this command again.");
       return undefined;
     }
@@ -89,6 +90,14 @@ export class Renderer {
         if (picked) await this.renderTarget({ document, name: picked });
         return;
       }
+      case "needs-script": {
+        const choice = await askToRunScript(basename(document.fileName));
+        if (choice === "type") await this.changeInputsOf(target);
+        if (choice !== "run") return;
+        await this.answers.update(document, name, { mayRunScript: true });
+        await this.renderTarget(target);
+        return;
+      }
       case "needs-inputs":
       case "bad-input": {
         const inputs = await askInputs(titleOf(target), failure.message, answer.inputs);
@@ -103,7 +112,7 @@ export class Renderer {
     }
     const actions: Actions = {};
     if (["model-failed", "crashed"].includes(failure.cause)) {
-      if (answer.inputs) actions["Change inputs"] = () => this.changeInputsOf(target);
+      actions["Change inputs"] = () => this.changeInputsOf(target);
       if (answer.arguments) actions["Change arguments"] = () => this.changeArgumentsOf(target, "");
       actions["Show output"] = () => {
         this.output.show(true);
@@ -179,6 +188,7 @@ export class Renderer {
       name,
       arguments: answer.arguments,
       inputs: answer.inputs,
+      mayRunScript: answer.mayRunScript,
       preferFileInputs: !answer.overridesFile,
     };
   }

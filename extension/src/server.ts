@@ -9,6 +9,7 @@ import {
   workspace,
 } from "vscode";
 import {
+  DidChangeConfigurationNotification,
   DidOpenTextDocumentNotification,
   LanguageClient,
   type Middleware,
@@ -24,11 +25,17 @@ const SELECTOR = [...DUMP_LANGUAGES, ...TEXT_LANGUAGES].map((language) => ({ lan
 export const isReadable = (document: TextDocument): boolean =>
   document.uri.scheme !== "output" && languages.match(SELECTOR, document) > 0;
 
+function settings(): object {
+  const section = workspace.getConfiguration("torchloupe");
+  return { inlayHints: section.get("inlayHints"), pathMappings: section.get("pathMappings") };
+}
+
 export class Server implements Disposable {
   private starting?: Promise<LanguageClient | undefined>;
   private readonly sent = new Set<TextDocument>();
   private readonly watcher = workspace.onDidChangeConfiguration((event) => {
     if (event.affectsConfiguration("torchloupe.python")) void this.forgetFailedStart();
+    if (event.affectsConfiguration("torchloupe")) void this.sendSettings();
   });
 
   constructor(
@@ -65,6 +72,14 @@ export class Server implements Disposable {
     if (client?.isRunning()) await client.stop();
   }
 
+  private async sendSettings(): Promise<void> {
+    const client = await this.starting;
+    if (!client?.isRunning()) return;
+    await client.sendNotification(DidChangeConfigurationNotification.type, {
+      settings: settings(),
+    });
+  }
+
   private async forgetFailedStart(): Promise<void> {
     const starting = this.starting;
     const client = await starting;
@@ -89,6 +104,7 @@ export class Server implements Disposable {
       {
         documentSelector: SELECTOR,
         middleware: this.onlyDumps(() => client),
+        initializationOptions: () => settings(),
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
       },

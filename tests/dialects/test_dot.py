@@ -2,8 +2,13 @@ import json
 import subprocess
 
 import pytest
+import torch
+from torch import nn
+from torch.fx.passes.graph_drawer import FxGraphDrawer
+from torch.fx.passes.shape_prop import ShapeProp
+from torchview import draw_graph
 
-from tests.support.dumps import EXAMPLE_DUMPS, messages, read
+from tests.support.dumps import EXAMPLE_DUMPS, messages, read, types
 from tests.support.requirements import program, shared_text
 
 LANGUAGE = {
@@ -81,7 +86,39 @@ def test_the_page_after_a_cut_is_not_read_as_nodes():
     assert [severity for severity, _ in messages(dump)] == ["warning"]
 
 
-def test_deep_nesting():
-    text = "digraph {" + "".join(f"subgraph cluster{n} {{" for n in range(3000)) + "a" + "}" * 3001
-    (graph,) = read(text).graphs
-    assert (graph.nodes[0].block.label, graph.problems) == ("cluster2999", [])
+def test_a_label_that_lost_its_line_breaks_gives_no_saved_size_as_its_shape():
+    node = (
+        read('digraph { 1 [label="ViewBackward0 ----- self_sizes: (12, 5)"] }').graphs[0].nodes[0]
+    )
+    assert (node.label, str(node.outputs[0].type)) == ("ViewBackward0", "?[...]")
+
+
+def test_torchview_agrees_with_a_real_run():
+    model, x = nn.Sequential(nn.Linear(3, 5), nn.GRU(5, 7)), torch.ones(4, 2, 3)
+    (graph,) = read(draw_graph(model, input_data=x).visual_graph.source).graphs
+    shown = {node.label: str(node.outputs[0].type) for node in graph.nodes if node.kind != "output"}
+    assert shown == {
+        "input-tensor": "?[4, 2, 3]",
+        "Linear": "?[4, 2, 5]",
+        "GRU": "(?[4, 2, 7], ?[1, 2, 7])",
+    }
+
+
+def test_fxs_drawer_agrees_with_a_real_run():
+    traced = torch.fx.symbolic_trace(nn.Sequential(nn.Linear(3, 5), nn.Flatten(0)))
+    ShapeProp(traced).propagate(torch.ones(2, 3))
+    (graph,) = read(FxGraphDrawer(traced, "g").get_dot_graph().to_string()).graphs
+    assert types(graph) == {
+        "input_1": "f32[2, 3]",
+        "_0": "f32[2, 5]",
+        "_0.weight": "f32[5, 3]",
+        "_0.bias": "f32[5]",
+        "_1": "f32[10]",
+        "output": "f32[10]",
+    }
+
+
+def test_xlas_labels_give_shapes():
+    (graph,) = read(shared_text("corpus/dot/xla-hlo-graph-jax.dot")).graphs
+    shown = {node.label: str(node.outputs[0].type) for node in graph.nodes}
+    assert (shown["broadcast.3"], shown["multiply.7"]) == ("f32[99]", "f32[]")

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from tests.support.dumps import essence, messages, read, types
 from torchloupe.dialects.torchscript.types import parse_type
 from torchloupe.ir.dtypes import dtype_name
+from torchloupe.ir.types import TensorType
 
 
 @pytest.mark.parametrize(
@@ -111,6 +112,16 @@ def test_agrees_with_torchs_own_graph(name):
     assert essence(read(" ".join(str(real).split()))) == essence(dump)
 
 
+def test_agrees_with_torchs_own_parser():
+    text = str(torch.jit.trace(lambda x: (x @ x.t()).softmax(0).split(1), torch.ones(2, 3)).graph)
+    ours = [node for node in read(text).graphs[0].nodes if node.kind in ("op", "constant")]
+    for node, parsed in zip(ours, torch._C.parse_ir(text).nodes(), strict=True):
+        assert (node.label, len(node.inputs)) == (parsed.kind(), parsed.inputsSize())
+        assert [list(v.type.shape) for v in node.outputs if isinstance(v.type, TensorType)] == [
+            each.type().sizes() for each in parsed.outputs() if each.isCompleteTensor()
+        ]
+
+
 def test_the_braces_and_missing_commas_of_2018():
     dump = read("""
         graph(%x : Float(2, 3)
@@ -125,14 +136,16 @@ def test_the_braces_and_missing_commas_of_2018():
           return (%x);
         }
     """)
-    assert types(dump.graphs[0]) == {
-        "%x": "f32[2, 3]",
-        "%n": "int",
-        "%y": "?[...]",
-        "%i": "int",
-        "%z": "f32[2, 3]",
-    }
-    assert (dump.graphs[1].name, types(dump.graphs[1])) == ("prim::FusionGroup_0", {"%x": "f64[4]"})
+    (graph,) = dump.graphs
+    assert [(value.name, str(value.type)) for node in graph.nodes for value in node.outputs] == [
+        ("%x", "f32[2, 3]"),
+        ("%n", "int"),
+        ("%y", "?[...]"),
+        ("%i", "int"),
+        ("%z", "f32[2, 3]"),
+        ("%x", "f64[4]"),
+    ]
+    assert [block.label for block in graph.blocks] == ["block0", "prim::FusionGroup_0"]
     assert dump.problems == []
 
 

@@ -1,9 +1,9 @@
-import shutil
+import re
 
 from playwright.sync_api import expect
 
 from tests.support.dumps import EXAMPLE_DUMPS
-from tests.support.requirements import shared
+from tests.support.requirements import shared_text
 from tests.support.shell import eventually
 
 LAZY = EXAMPLE_DUMPS["cnn-lazy.log"]
@@ -47,13 +47,41 @@ def test_a_language_that_the_user_chose_stays(editor):
     expect(editor.language).to_have_text("Plain Text")
 
 
-def test_the_long_line_is_coloured(editor):
-    shutil.copy(shared("samples/bert-jit-one-line.txt"), editor.folder)
+def test_a_long_line_is_coloured_and_can_be_laid_out(editor):
+    # Twice over, so that it is too long for the TextMate grammar.
+    (editor.folder / "bert-jit-one-line.txt").write_text(
+        shared_text("samples/bert-jit-one-line.txt") * 2
+    )
     editor.open("bert-jit-one-line.txt")
     classes = "spans => new Set(spans.map(span => getComputedStyle(span).color)).size"
     assert eventually(
         lambda: editor.page.eval_on_selector_all(".view-line span span", classes) >= 5
     )
+    editor.notification("lost its line breaks").get_by_role("button", name="Lay it out").click()
+    expect(editor.page.locator(".line-numbers", has_text="20").first).to_be_visible()
+
+
+def test_hints_links_and_rename(editor):
+    editor.open("perceptron-hlo.txt")
+    expect(editor.language).to_have_text("HLO")
+    editor.go_to_last("dumps/perceptron-hlo.txt", "ROOT")
+    lines = editor.page.locator(".editor-instance .view-lines")
+    expect(lines).to_contain_text(re.compile(r":\sf32\[8,\s32\]"))
+    editor.page.keyboard.press("Home")
+    for _ in "ROOT %":
+        editor.page.keyboard.press("ArrowRight")
+    editor.page.keyboard.press("F2")
+    editor.page.locator(".rename-box input").fill("result")
+    editor.page.keyboard.press("Enter")
+    expect(lines).to_contain_text(re.compile(r"ROOT\s%result\s="))
+
+    editor.open("encoder-fx.txt")
+    expect(editor.language).to_have_text("FX graph")
+    expect(lines).to_contain_text("size=")
+    editor.page.locator(".detected-link", has_text="encoder_layer.py").first.click(
+        modifiers=["ControlOrMeta"]
+    )
+    expect(editor.page.locator(".tab.active")).to_contain_text("encoder_layer.py")
 
 
 def test_the_panel_keeps_its_place_while_hidden(editor):

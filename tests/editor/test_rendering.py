@@ -56,6 +56,21 @@ def test_progress_is_shown_and_cancel_ends_the_run(editor):
     expect(editor.page.locator(".notification-toast")).to_have_count(0)
 
 
+def test_a_main_block_that_may_write_files_runs_only_when_the_user_agrees(editor):
+    with (editor.folder / "lstm_attention.py").open("r+") as file:
+        text = file.read().replace("    model = ", "    open('log.csv', 'w')\n    model = ")
+        file.seek(0)
+        file.write(text)
+    editor.open("lstm_attention.py")
+    editor.command("Render autograd graph")
+    dialog = editor.page.get_by_role("dialog")
+    expect(dialog).to_contain_text("really runs")
+    assert not (editor.folder / "log.csv").exists()
+    dialog.get_by_role("button", name="Run the main block").click()
+    expect(editor.node("embedding.weight")).to_contain_text("f32[100, 32]")
+    assert (editor.folder / "log.csv").exists()
+
+
 def test_an_interpreter_without_torch(browser, server, folder):
     venv.create(folder / "bare")
     (folder / ".vscode").mkdir()

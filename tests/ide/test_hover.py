@@ -1,5 +1,6 @@
 import textwrap
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.dumps import at_cursor
@@ -28,6 +29,7 @@ def test_a_use_shows_the_type_the_op_its_operands_and_the_users():
         """
         **`f16[8, 64, 4]`**
         float16 · 2,048 elements · 4.0 KiB (4,096 bytes) · not contiguous
+        `!` marks a size whose stride is not that of a packed tensor, as after a transpose.
         ---
         `aten::mix` · op · in `fc` · at `m.py:7`
         Made from:
@@ -78,8 +80,42 @@ def test_a_bare_tensor_has_no_shape():
     assert hover_text("graph($0%x : Tensor):").startswith("**`?[...]`**\n\nThe dump does not print")
 
 
-def test_nothing_away_from_a_name():
-    assert hover_text("graph(%x : Ten$0sor):") is None
+def test_a_printed_type_tells_about_its_value_and_a_keyword_about_nothing():
+    assert hover_text("graph(%x : Float(2$0!, 3)):").startswith("**`f32[2, 3]`**")
+    assert hover_text("gr$0aph(%x : Tensor):") is None
+
+
+def test_an_op_shows_the_signature_of_the_overload_that_fits():
+    text = "graph(%x : Tensor, %d : int):\n %y : int = aten::si$0ze(%x, %d)"
+    assert hover_text(text) == "`aten::size.int(Tensor self, int dim) -> int`"
+
+
+@pytest.mark.parametrize(
+    ("printed", "said"),
+    [
+        (
+            "f32[16,64]{1,0:T(8,128)S(1)} x()",
+            "padded to `[16, 128]`, 8.0 KiB (8,192 bytes), 2 times",
+        ),
+        ("f32[16,64]{1,0:T(8,128)S(1)} x()", "memory space 1"),
+        ("f32[64,32]{0,1:T(8,128)} x()", "not row-major, with dimension 0 the fastest"),
+        ("f32[64,32]{0,1:T(8,128)} x()", "padded to `[128, 32]`"),
+        ("bf16[3,128]{1,0:T(8,128)(2,1)} x()", "padded to `[8, 128]`, 2.0 KiB"),
+        ("f32[]{:T(128)} x()", "padded to 128 elements, 512 bytes"),
+        ("f32[8,128]{1,0:T(8,128)} x()", "no padding"),
+        ("f32[8] x(), sharding={replicated}", "every device holds all"),
+        (
+            "f32[8,8] x(), sharding={devices=[1,4,2]<=[8] last_tile_dim_replicate}",
+            ": dimension 1 is split over 4 devices; each part is copied to 2 devices.",
+        ),
+    ],
+)
+def test_layouts_and_shardings_are_explained(printed, said):
+    assert said in hover_text(f"$0%a = {printed.replace('x()', 'iota()')}")
+
+
+def test_strides_are_explained():
+    assert "Strides `[0, 1]`" in hover_text("graph($0%x : Float(2, 3, strides=[0, 1])):")
 
 
 def test_many_uses_are_counted_and_not_listed():

@@ -136,3 +136,30 @@ def test_the_chosen_accelerator_is_used_or_refused(tmp_path):
         with pytest.raises(AssertionError, match=r"no device 'cuda'.*It has cpu, meta"):
             render_nodes(tmp_path, EXAMPLES / "cnn.py", "--device", "cuda")
         assert not (tmp_path / "graph.json").exists()
+
+
+@pytest.mark.parametrize(
+    "call", ["net.forward(torch.ones(3, 4))", "net(nn.Embedding(9, 4)(torch.arange(3)))"]
+)
+def test_the_files_own_model_is_taken_and_not_the_first_layer_that_runs(tmp_path, call):
+    script = f"if __name__ == '__main__':\n    net = Net(4)\n    {call}"
+    nodes = render_nodes(tmp_path, write_model(tmp_path, NET + script))
+    assert shapes(nodes, "output") == {"output['y']": [6, 4]}
+
+
+def test_typed_inputs_get_past_a_script_that_fails(tmp_path):
+    source = """
+        class Policy(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.gru = nn.GRU(4, 2, batch_first=True)
+
+            def forward(self, parts, lengths):
+                packed = nn.utils.rnn.pack_padded_sequence(torch.cat(parts), lengths, True)
+                return torch.distributions.Normal(self.gru(packed)[1], 1.0)
+
+        policy = Policy().to("no such device")
+    """
+    inputs = ("--input", "[f32[1,5,4], f32[2,5,4]], i64[3]")
+    nodes = render_nodes(tmp_path, write_model(tmp_path, source), *inputs)
+    assert shapes(nodes, "output") == {"output.loc": [1, 3, 2]}

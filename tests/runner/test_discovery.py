@@ -3,7 +3,8 @@ import textwrap
 import pytest
 
 from torchloupe.ir.failure import Failure
-from torchloupe.ir.job import parse_input, split_inputs
+from torchloupe.ir.input_specs import parse_inputs
+from torchloupe.ir.types import TensorType
 from torchloupe.runner.discovery import survey
 from torchloupe.runner.planning import Order, plan
 
@@ -37,7 +38,7 @@ SOURCE = textwrap.dedent("""
 def test_finds_model_classes_and_instances_and_nothing_else():
     found = survey(SOURCE, "m.py")
     assert [model.name for model in found.models] == ["Block", "Wide", "Net", "probe", "model"]
-    assert [model.name for model in found.candidates] == ["probe", "model"]
+    assert [model.name for model in found.candidates] == ["model"]
     assert found.main_block == [22]
 
 
@@ -60,20 +61,33 @@ def test_what_the_source_alone_shows_fails_before_torch_starts(text, cause):
     assert raised.value.cause == cause
 
 
-def test_a_line_of_inputs():
-    specs = map(parse_input, split_inputs("f32[8, 3], ids = long[2,128] bool[] causal=True,'a b'"))
-    assert [(spec.keyword, str(spec.value)) for spec in specs] == [
-        (None, "f32[8, 3]"),
-        ("ids", "i64[2, 128]"),
-        (None, "bool[]"),
-        ("causal", "True"),
-        (None, "a b"),
-    ]
+def test_a_loss_is_not_taken_for_the_model():
+    text = "class Net(nn.Module): ...\nclass FocalLoss(nn.Module): ...\ncriterion = FocalLoss()"
+    assert plan(Order("m.py", text)).name == "Net"
 
 
 @pytest.mark.parametrize(
-    "text", ["f33[2]", "f32[2,x]", "f32[-1]", "f32[2", "[8,3]", "(8, 3)", "x="]
+    ("line", "may_run"),
+    [("x = torch.ones(3).relu()", True), ("shutil.rmtree('runs')", False), ("log()", False)],
+)
+def test_only_a_main_block_that_cannot_touch_files_runs_unasked(line, may_run):
+    text = SOURCE + f"    {line}\ndef log():\n    open('log', 'w')"
+    assert plan(Order("m.py", text, may_run_script=False)).may_run_main_block is may_run
+
+
+def test_a_line_of_inputs():
+    specs = parse_inputs(["f32[8, 3] bool[], [i64[2], None], ids = long[2,128], mode='a b'"])
+    assert specs.args == [
+        TensorType("f32", (8, 3)),
+        TensorType("bool", ()),
+        [TensorType("i64", (2,)), None],
+    ]
+    assert specs.kwargs == {"ids": TensorType("i64", (2, 128)), "mode": "a b"}
+
+
+@pytest.mark.parametrize(
+    "text", ["f33[2]", "f32[2,x]", "f32[-1]", "f32[2", "[8,3]", "(8, 3)", "x=", "1,28,28", "1)(2"]
 )
 def test_a_bad_input_is_refused_with_an_example(text):
     with pytest.raises(Failure, match=r"like f32\[8,3,224,224\]"):
-        parse_input(text)
+        parse_inputs([text])

@@ -1,8 +1,10 @@
 """The `torchloupe` command. Each subcommand imports what it needs, so that all start quickly."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from torchloupe import __version__
 from torchloupe.cli.reporting import report
@@ -22,6 +24,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return report(failure)
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except BrokenPipeError:  # As under `| head`. Python would report it again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -62,6 +67,16 @@ def _parser() -> argparse.ArgumentParser:
         help="the interpreter that runs the model (default: this one)",
     )
     render.set_defaults(run=_render)
+
+    check = commands.add_parser("check", help="list the problems in dumps")
+    check.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    check.add_argument("--json", action="store_true", help="print them as JSON")
+    check.set_defaults(run=_check)
+
+    format = commands.add_parser("format", help="print a dump laid out as its producer would")
+    format.add_argument("file", type=Path, metavar="FILE")
+    format.add_argument("--strip", action="store_true", help="leave out the text around the graphs")
+    format.set_defaults(run=_format)
     return parser
 
 
@@ -83,3 +98,15 @@ def _render(arguments: argparse.Namespace) -> int:
     return render(
         arguments.target, arguments.output, arguments.device, arguments.input, arguments.python
     )
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    from torchloupe.cli.dumps import check
+
+    return check(arguments.files, as_json=arguments.json)
+
+
+def _format(arguments: argparse.Namespace) -> int:
+    from torchloupe.cli.dumps import format_file
+
+    return format_file(arguments.file, strip=arguments.strip)

@@ -7,19 +7,19 @@ import re
 import sys
 from pathlib import Path
 
-from torchloupe.dialects import DIALECTS, read_dump
+from torchloupe.cli.dumps import as_line, load, problems
+from torchloupe.dialects import DIALECTS
 from torchloupe.export.files import check_destination, write
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Graph
-from torchloupe.ir.job import split_inputs
 from torchloupe.ir.saved import from_json
 from torchloupe.runner.planning import Order
 from torchloupe.runner.process import Listener
 from torchloupe.runner.tasks import capture
 from torchloupe.text.decoding import read_text
-from torchloupe.text.source import Source
 
 _MODEL = re.compile(r"(?P<path>.*?\.py)(?::(?P<name>\w+)(?:\((?P<arguments>.*)\))?)?", re.DOTALL)
+_MOST_PROBLEMS = 20
 _SAVED_GRAPH = re.compile(r'\s*\{\s*"(?:version|graphs)"\s*:')
 
 
@@ -34,9 +34,8 @@ def render(target: str, output: str | None, device: str, inputs: list[str], pyth
 
     failure = None
     if model:
-        specs = [spec for each in inputs for spec in split_inputs(each)]
-        order = Order(str(path.absolute()), text, model["name"], model["arguments"], specs, device)
-        listener = Listener(on_output=lambda printed: print(printed, end="", file=sys.stderr))
+        order = Order(str(path.absolute()), text, model["name"], model["arguments"], inputs, device)
+        listener = Listener(_announce, lambda printed: print(printed, end="", file=sys.stderr))
         result = asyncio.run(capture(python, order, None, listener))
         graphs, caption, failure = result.graphs, result.caption, result.failure
     else:
@@ -47,6 +46,10 @@ def render(target: str, output: str | None, device: str, inputs: list[str], pyth
     if failure:
         raise failure
     return 0
+
+
+def _announce(stage: str) -> None:
+    print(f"{stage}…", file=sys.stderr)
 
 
 def _unused_page_name(stem: str) -> Path:
@@ -63,17 +66,7 @@ def _read_graphs(path: Path, text: str) -> tuple[list[Graph], str]:
         if "graphs" in saved and (graphs := from_json(saved)):
             return graphs, "saved graph"
 
-    source = Source(text)
-    dump = read_dump(source.text)
-    if not dump.graphs:
-        formats = ", ".join(dialect.title for dialect in DIALECTS.values())
-        raise Failure(
-            "usage", f"{path} holds no graph. Give a .py file, or a dump in one of: {formats}."
-        )
-    for problem in dump.problems[:20]:
-        line, column = source.range(problem.span)[0]
-        print(
-            f"{path}:{line + 1}:{column + 1}: {problem.severity}: {problem.message}",
-            file=sys.stderr,
-        )
+    source, dump = load(path, text)
+    for problem in problems(path, source, dump)[:_MOST_PROBLEMS]:
+        print(as_line(problem), file=sys.stderr)
     return list(dump.graphs), DIALECTS[dump.graphs[0].dialect].title

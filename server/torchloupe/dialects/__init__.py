@@ -4,15 +4,21 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from torchloupe.dialects.dialect import Dialect
+from torchloupe.dialects.building import DEEPEST_NESTING, TooDeepError
+from torchloupe.dialects.dialect import Dialect, Window
 from torchloupe.dialects.dot import DOT
+from torchloupe.dialects.fx import FX
+from torchloupe.dialects.hlo import HLO
 from torchloupe.dialects.lazy import LAZY
+from torchloupe.dialects.mlir import MLIR
 from torchloupe.dialects.scanning import title_before
 from torchloupe.dialects.torchscript import TORCHSCRIPT
-from torchloupe.ir.graph import Dump, Graph
+from torchloupe.ir.graph import Dump, Graph, Problem
 from torchloupe.text.span import NOWHERE, Span
 
-DIALECTS: dict[str, Dialect] = {each.language: each for each in (TORCHSCRIPT, LAZY, DOT)}
+DIALECTS: dict[str, Dialect] = {
+    each.language: each for each in (TORCHSCRIPT, LAZY, HLO, MLIR, FX, DOT)
+}
 
 MARKER = "|".join(
     pattern for each in DIALECTS.values() for pattern in (*each.headers, *each.statements)
@@ -59,9 +65,25 @@ def read_dump(text: str) -> Dump:
         if found is None:
             return Dump(text, tuple(graphs))
         following = headers.first(found.span.end, len(text))
-        start = found.span.start
-        graph = found.dialect.read(text, start, following.span.start if following else len(text))
+        window = Window(
+            text, at, found.span.start, following.span.start if following else len(text)
+        )
+        graph = _read_graph(found, window)
         graph.dialect = found.dialect.language
-        graph.name = graph.name or title_before(text, start, at) or f"graph {len(graphs) + 1}"
+        graph.name = (
+            graph.name or title_before(text, graph.span.start, at) or f"graph {len(graphs) + 1}"
+        )
         graphs.append(graph)
         at = max(graph.span.end, found.span.end)
+
+
+def _read_graph(found: _Start, window: Window) -> Graph:
+    try:
+        return found.dialect.read(window)
+    except TooDeepError:
+        message = (
+            f"This graph was not read: its blocks nest deeper than the limit, {DEEPEST_NESTING:,} "
+            "levels. Copy the part that you need into a file of its own."
+        )
+        problem = Problem("error", message, found.span)
+        return Graph("", span=Span(window.start, window.limit), problems=[problem])

@@ -1,10 +1,27 @@
 """Builds a graph from statements that define names and use them, and says what is wrong."""
 
-from torchloupe.ir.graph import Block, Graph, Kind, Node, Problem, Severity, Use, Value
-from torchloupe.ir.types import Type
+from collections.abc import Iterable
+
+from torchloupe.ir.graph import (
+    Block,
+    Graph,
+    Kind,
+    LineStart,
+    Node,
+    Problem,
+    Severity,
+    Use,
+    Value,
+)
+from torchloupe.ir.types import OpaqueType, Type
 from torchloupe.text.span import NOWHERE, Span
 
+DEEPEST_NESTING = 2000
 _MOST_NAMES_IN_A_NOTE = 3
+
+
+class TooDeepError(Exception):
+    """Blocks are nested past `DEEPEST_NESTING`. `read_dump` makes a problem of it."""
 
 
 def cut_off(span: Span, missing: str) -> Problem:
@@ -19,15 +36,29 @@ class GraphBuilder:
         self.graph = Graph(name, span=Span(start, start))
         self.is_excerpt = is_excerpt
         self.block: Block | None = None
-        self._visible: dict[str, Value] = {}
-        # For each open block, what its names meant outside it.
-        self._hidden: list[dict[str, Value | None]] = []
+        self.visible: dict[str, Value] = {}
+        # For each open block: the names outside it, and what its own names meant there.
+        self._outer: list[tuple[dict[str, Value], dict[str, Value | None]]] = []
         self._undefined: dict[str, Use] = {}
+        self._functions: dict[str, Value] = {}
+        self._waiting_calls: dict[str, list[Use]] = {}
+        self._required_calls: list[Use] = []
+
+    @property
+    def depth(self) -> int:
+        return len(self._outer)
+
+    def line(self, offset: int, indent: int, *, after_blank: bool = False) -> None:
+        """Notes that the producer would start a line here."""
+        self.graph.lines.append(LineStart(offset, " " * indent, after_blank))
 
     def add_node(self, kind: Kind, label: str, span: Span = NOWHERE) -> Node:
         node = Node(kind, label, span, block=self.block)
         self.graph.nodes.append(node)
         return node
+
+    def add_input(self, name: str, span: Span, type: Type, end: int) -> Value:
+        return self.define(self.add_node("input", name, Span(span.start, end)), name, span, type)
 
     def define(self, node: Node, name: str, span: Span, type: Type) -> Value:
         value = node.add_output(type, name, span)
@@ -38,30 +69,83 @@ class GraphBuilder:
         """Defines a name that stands for several outputs, each of which has a name too."""
         whole.parts = tuple(node.add_output(type, name, whole.span) for name, type in parts.items())
         self._bind(whole)
-        for part in whole.parts:
-            self._make_visible(part)
+        self.share(whole.parts)
 
-    def use(self, node: Node, name: str, span: Span) -> None:
-        use = node.add_input(self._visible.get(name), name, span)
+    def share(self, values: Iterable[Value]) -> None:
+        """Lets the open block see values of a closed one."""
+        for value in values:
+            self._make_visible(value)
+
+    def use(self, node: Node, name: str, span: Span) -> Use:
+        use = node.add_input(self.visible.get(name), name, span)
         self.graph.mentions.append(use)
         if use.value is None:
             self._undefined.setdefault(name, use)
+        return use
 
-    def open_block(self, label: str, owner: Node | None, start: int) -> None:
+    def mention(self, value: Value, span: Span) -> None:
+        """Notes a name that is no operand, as in a signature or in `x = None`."""
+        self.graph.mentions.append(Use(value.name, value, value.node, span, is_operand=False))
+
+    def call(self, node: Node, name: str, span: Span, *, is_required: bool) -> None:
+        """Notes a name of a function. One that is not required may be the name of anything."""
+        use = Use(name, None, node, span, is_operand=False)
+        if name in self._functions:
+            self._link(use, self._functions[name])
+        else:
+            self._waiting_calls.setdefault(name, []).append(use)
+        if is_required:
+            self._required_calls.append(use)
+
+    def is_awaited(self, name: str) -> bool:
+        return bool(self._waiting_calls.get(name))
+
+    def name_function(
+        self,
+        block: Block,
+        name: str,
+        span: Span,
+        signature: str = "",
+        *,
+        has_one_caller: bool = False,
+    ) -> None:
+        """With one caller, the function is that of the last call before it, as names may repeat."""
+        node = Node("function", block.label, block.span)
+        block.symbol = symbol = node.add_output(OpaqueType(signature or "function"), name, span)
+        self.graph.mentions.append(symbol)
+        waiting = self._waiting_calls.get(name, [])
+        if not has_one_caller:
+            self._functions[name] = symbol
+        for _ in range(min(1, len(waiting)) if has_one_caller else len(waiting)):
+            self._link(waiting.pop(), symbol)
+
+    def open_block(self, label: str, owner: Node | None, start: int) -> Block:
+        if self.depth == DEEPEST_NESTING:
+            raise TooDeepError
         self.block = Block(label, self.block, owner, Span(start, start))
         self.graph.blocks.append(self.block)
-        self._hidden.append({})
+        self._outer.append((self.visible, {}))
+        return self.block
+
+    def open_function(self, label: str, start: int, *, is_entry: bool = False) -> Block:
+        """Opens a block that sees no name from outside."""
+        block = self.open_block(label, None, start)
+        block.role = "entry" if is_entry else "function"
+        self.visible = {}
+        return block
 
     def close_block(self, end: int) -> None:
         if self.block is None:
             return
         self.block.span = Span(self.block.span.start, end)
         self.block = self.block.parent
-        for name, outer in self._hidden.pop().items():
+        outside, hidden = self._outer.pop()
+        for name, outer in hidden.items() if outside is self.visible else ():
             if outer is None:
-                del self._visible[name]
+                del outside[name]
             else:
-                self._visible[name] = outer
+                outside[name] = outer
+        self.visible = outside
 
     def report(self, severity: Severity, message: str, span: Span) -> None:
         self.graph.problems.append(Problem(severity, message, span))
@@ -75,18 +159,30 @@ class GraphBuilder:
         while self.block:
             self.close_block(end)
         graph.span = Span(graph.span.start, end)
-        graph.mentions.sort(key=lambda mention: mention.span.start)
         if missing and not self.is_excerpt:
             last = graph.nodes[-1].span if graph.nodes else graph.span
-            # The cut is also the cause of a last statement that was not understood.
+            # The cut is also the cause of a last statement that was not understood, and of calls
+            # to functions that would have come later.
             graph.problems[:] = [each for each in graph.problems if each.span.end < end]
             graph.problems.append(cut_off(last, missing))
+            self._required_calls.clear()
+        for use in self._required_calls:
+            if use.value is None:
+                graph.mentions.append(use)
+                self._undefined.setdefault(use.name, use)
         self._report_undefined()
+        graph.mentions.sort(key=lambda mention: mention.span.start)
         graph.problems.sort(key=lambda problem: problem.span)
+        graph.lines.sort()
         return graph
 
+    def _link(self, call: Use, function: Value) -> None:
+        call.value = function
+        function.uses.append(call)
+        self.graph.mentions.append(call)
+
     def _bind(self, value: Value) -> None:
-        earlier = self._visible.get(value.name)
+        earlier = self.visible.get(value.name)
         if earlier and earlier.node.block is self.block and not self.is_excerpt:
             message = f"{value.name} is defined twice. Uses below refer to this definition."
             self.report("error", message, value.span)
@@ -94,12 +190,12 @@ class GraphBuilder:
         self.graph.mentions.append(value)
 
     def _make_visible(self, value: Value) -> None:
-        if self._hidden:
-            self._hidden[-1].setdefault(value.name, self._visible.get(value.name))
-        self._visible[value.name] = value
+        if self._outer:
+            self._outer[-1][1].setdefault(value.name, self.visible.get(value.name))
+        self.visible[value.name] = value
 
     def _report_undefined(self) -> None:
-        names = list(self._undefined)
+        names = sorted(self._undefined, key=lambda name: self._undefined[name].span)
         if len(names) > _MOST_NAMES_IN_A_NOTE or (names and self.is_excerpt):
             shown = ", ".join(names[:_MOST_NAMES_IN_A_NOTE])
             rest = len(names) - _MOST_NAMES_IN_A_NOTE

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from torchloupe.ir.graph import Graph
 
@@ -20,12 +20,24 @@ TokenKind = Literal[
     "variable",
 ]
 
-Reader = Callable[[str, int, int], Graph]
-"""Reads the one graph that starts at an offset, and never raises.
+_FARTHEST_LOOK_BACK = 400
 
-The last argument is where the next header of any dialect stands. A reader that has lost its place
-looks no further than that for its next statement.
-"""
+
+class Window(NamedTuple):
+    """Where in a text a reader is to read one graph."""
+
+    text: str
+    earliest: int
+    """The end of the graph before."""
+    start: int
+    """Where the dialect's marker matched."""
+    limit: int
+    """The next header of any dialect. A reader that has lost its place looks no further."""
+
+    def before(self, pattern: re.Pattern[str], end: int | None = None) -> re.Match[str] | None:
+        """Finds a pattern that ends in `\\Z` just before the marker, or before `end`."""
+        end = self.start if end is None else end
+        return pattern.search(self.text, max(self.earliest, end - _FARTHEST_LOOK_BACK), end)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +52,13 @@ class Dialect:
     skips to one many times faster than it tries a lookbehind or an alternation.
     """
     statements: tuple[str, ...]
-    """Like `headers`, for a statement that can start an excerpt with no header."""
-    read: Reader
+    """Like `headers`, for what starts a graph only when it stands outside any other."""
+    read: Callable[[Window], Graph]
+    name: re.Pattern[str]
+    """Matches a whole name that can be changed. The group `stem` is the part that changes."""
     tokens: re.Pattern[str]
     """Has a group for each `TokenKind` that it finds. Names get their kind from the graph."""
+
+
+def any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))

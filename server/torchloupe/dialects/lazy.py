@@ -10,7 +10,7 @@ import re
 from dataclasses import replace
 
 from torchloupe.dialects.building import GraphBuilder
-from torchloupe.dialects.dialect import Dialect
+from torchloupe.dialects.dialect import Dialect, Window
 from torchloupe.dialects.scanning import NUMBER, keyword_items
 from torchloupe.dialects.xla_types import parse_xla_type
 from torchloupe.ir.graph import Graph, Kind, Node, SourceLine, Value
@@ -20,26 +20,29 @@ from torchloupe.text.span import Span
 _OP = r"\w+::[\w.:]+"
 
 _HEADER = re.compile(r"IR[ \t]*\{")
-_NAME_BEFORE_HEADER = re.compile(r"\b\w{1,40}IR$")
-_NEXT = re.compile(r"(?P<name>%\d+)[ \t]*=|(?<!\S)\}(?![\w,])")
+_NAME_BEFORE_HEADER = re.compile(r"\b\w{1,40}\Z")
+_NEXT = re.compile(r"(?P<name>%\w+)[ \t]*=|(?<!\S)\}(?![\w,])")
 _CALL = re.compile(rf"(?P<type>[^%\n]*?)(?<!\w)(?P<op>{_OP})\(")
-_OPERANDS = re.compile(r"(?:[\s,]*%\d+(?:\.\d+)?(?=\s*[,)]))*(?P<closed>\s*\))?")
-_OPERAND = re.compile(r"%[\d.]+")
+_OPERANDS = re.compile(r"(?:[\s,]*%\w+(?:\.\d+)?(?=\s*[,)]))*(?P<closed>\s*\))?")
+_OPERAND = re.compile(r"%[\w.]+")
 # A brace after a space ends the graph, when it is all on one line.
 _REST_OF_STATEMENT = re.compile(r"(?:[^%\n}]+|(?<!\s)\})*")
-_LOCATION = re.compile(r"(?:[^@]*@)?(?P<file>.+):(?P<line>\d{1,9})")
+_LOCATION = re.compile(r"location=(?:[^@,]{0,200}@)?(?P<file>[^,]{1,1000}):(?P<line>\d{1,9})\b")
 
 _KINDS: dict[str, Kind] = {"device_data": "input", "Constant": "constant", "scalar": "constant"}
 _SHOWN_ELSEWHERE = ("location", "xla_shape", "num_outputs", "device", "value", "scope", "NodeType")
 _MOST_OUTPUTS = 10_000
 
 
-def _read(text: str, start: int, limit: int) -> Graph:
+def _read(window: Window) -> Graph:
+    text, _, start, limit = window
     header = _HEADER.match(text, start)
-    name = header and _NAME_BEFORE_HEADER.search(text, max(0, start - 40), start + len("IR"))
-    builder = GraphBuilder(name[0] if name else "", start, is_excerpt=header is None)
+    prefix = window.before(_NAME_BEFORE_HEADER) if header else None
+    name = f"{prefix[0]}IR" if prefix else ""
+    builder = GraphBuilder(name, prefix.start() if prefix else start, is_excerpt=header is None)
     end = header.end() if header else start
     while found := _NEXT.search(text, end, limit):
+        builder.line(found.start(), 2 if found["name"] and header else 0)
         if found["name"] is None:
             return builder.finish(found.end())
         end = _read_statement(builder, text, found)
@@ -55,6 +58,8 @@ def _read_statement(builder: GraphBuilder, text: str, name: re.Match[str]) -> in
 
     label = call["op"] if call else "?"
     node = builder.add_node(_KINDS.get(label.rpartition("::")[2], "op"), label, span)
+    if call:
+        node.label_span = Span(*call.span("op"))
     if operands:
         for operand in _OPERAND.finditer(text, *operands.span()):
             builder.use(node, operand[0], Span(*operand.span()))
@@ -63,6 +68,9 @@ def _read_statement(builder: GraphBuilder, text: str, name: re.Match[str]) -> in
 
     attributes = keyword_items(rest[0]) if call else {}
     _apply(attributes, node)
+    if location := _LOCATION.search(text, *rest.span()):
+        node.source = SourceLine(location["file"], int(location["line"]))
+        node.source_span = Span(location.start("file"), location.end())
     printed = call["type"] if call else rest[0].strip().partition(" ")[0]
     type = parse_xla_type(printed) if printed.strip() else UNKNOWN_TENSOR
     if isinstance(type, TensorType) and "device" in attributes:
@@ -74,8 +82,6 @@ def _read_statement(builder: GraphBuilder, text: str, name: re.Match[str]) -> in
 def _apply(attributes: dict[str, str], node: Node) -> None:
     node.literal = attributes.get("value")
     node.module = attributes.get("scope")
-    if location := _LOCATION.fullmatch(attributes.get("location", "")):
-        node.source = SourceLine(location["file"], int(location["line"]))
     node.attributes = ", ".join(
         f"{key}={value}" for key, value in attributes.items() if key not in _SHOWN_ELSEWHERE
     )
@@ -99,13 +105,14 @@ def _define(builder: GraphBuilder, value: Value, attributes: dict[str, str]) -> 
 LAZY = Dialect(
     language="lazy-ir",
     title="Lazy IR",
-    headers=(r"IR[ \t]*\{(?=[^%{}]{0,200}%\d+[ \t]*=)",),
-    statements=(rf"%\d+[ \t]*=[ \t]*[\[(]?\w+\[[^%\n]{{0,2000}}?[\])}}][ \t]+{_OP}\(",),
+    headers=(r"IR[ \t]*\{(?=[^%{}]{0,200}%\w+[ \t]*=)",),
+    statements=(rf"%\w+[ \t]*=[ \t]*[\[(]?\w+\[[^%\n]{{0,2000}}?[\])}}][ \t]+{_OP}\(",),
     read=_read,
+    name=re.compile(r"%(?P<stem>\w+)(?:\.\d+)?"),
     tokens=re.compile(
         "|".join(
             (
-                r"(?P<variable>%[\d.]+)",
+                r"(?P<variable>%[\w.]+)",
                 r"(?P<keyword>\b\w*IR(?=[ \t]*\{)|\bROOT\b)",
                 rf"(?P<function>\b{_OP}(?=\())",
                 r"(?P<string>(?<=location=)[^\s,]+|(?<=scope=)[^\s,]+)",

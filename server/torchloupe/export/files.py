@@ -8,7 +8,7 @@ from pathlib import Path
 
 from torchloupe.export.dot import to_dot, to_image
 from torchloupe.export.page import to_page
-from torchloupe.export.picture import picture, scene
+from torchloupe.export.picture import pictures, scene
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Graph
 from torchloupe.ir.saved import to_json
@@ -32,8 +32,8 @@ def write(path: Path, title: str, caption: str, graphs: Sequence[Graph]) -> None
     elif format == "html":
         content = to_page(scene(title, caption, graphs))
     else:
-        pictures = [picture(graph) for graph in graphs]
-        content = to_dot(pictures) if format == "gv" else to_image(pictures, format)
+        drawn = pictures(graphs)
+        content = to_dot(drawn) if format == "gv" else to_image(drawn, format)
     _replace(path, content if isinstance(content, bytes) else content.encode(errors="replace"))
 
 

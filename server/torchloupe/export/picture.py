@@ -5,11 +5,12 @@ The viewer and the DOT export both draw this. extension/viewer/picture.ts has th
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from torchloupe.ir.graph import Graph, Kind, Node, Value
-from torchloupe.ir.types import UNKNOWN, TensorType
+from torchloupe.ir.graph import Block, Graph, Kind, Node, Value
+from torchloupe.ir.types import UNKNOWN, UNKNOWN_TENSOR, TensorType
 from torchloupe.ir.wording import shorten
+from torchloupe.text.span import Span
 
 _LONGEST_LINE = 48
 _LONGEST_LITERAL = 20
@@ -41,15 +42,56 @@ class Picture:
     groups: list[Group]
 
 
-def scene(title: str, caption: str, graphs: Sequence[Graph]) -> dict[str, Any]:
-    """All that the viewer is given."""
-    pictures = [asdict(picture(graph)) for graph in graphs]
-    return {"title": title, "caption": caption, "pictures": pictures}
+class _Part(NamedTuple):
+    """What one picture shows: a function of a graph, or all that stands in no function."""
+
+    name: str
+    span: Span
+    nodes: list[Node]
+    blocks: list[Block]
 
 
-def picture(graph: Graph) -> Picture:
-    drawn = {node: index for index, node in enumerate(_drawn_nodes(graph))}
-    groups = {block: index for index, block in enumerate(graph.blocks)}
+def scene(
+    title: str, caption: str, graphs: Sequence[Graph], cursor: int | None = None
+) -> dict[str, Any]:
+    """All that the viewer is given. It opens on the innermost part at the cursor."""
+    shown = [part for graph in graphs for part in _parts(graph, is_alone=len(graphs) == 1)]
+    around = [part for part in shown if cursor is not None and part.span.touches(cursor)]
+    innermost = min(around, key=lambda part: part.span.end - part.span.start, default=shown[0])
+    return {
+        "title": title,
+        "caption": caption,
+        "pictures": [asdict(_picture(part)) for part in shown],
+        "shown": next(index for index, part in enumerate(shown) if part is innermost),
+    }
+
+
+def pictures(graphs: Sequence[Graph]) -> list[Picture]:
+    return [_picture(part) for graph in graphs for part in _parts(graph, is_alone=len(graphs) == 1)]
+
+
+def _parts(graph: Graph, *, is_alone: bool) -> list[_Part]:
+    """The graph's own nodes or its entry come first, and stand for the whole of its text."""
+    found: dict[Block | None, _Part] = {None: _Part(graph.name, graph.span, [], [])}
+    homes: dict[Block | None, _Part] = dict(found)
+    for block in graph.blocks:
+        if block.role == "part":
+            homes[block] = homes[block.parent]
+            homes[block].blocks.append(block)
+        else:
+            name = block.label if is_alone else f"{graph.name}: {block.label}"
+            span = graph.span if block.role == "entry" else block.span
+            homes[block] = found[block] = _Part(shorten(name, _LONGEST_LINE), span, [], [])
+    for node in graph.nodes:
+        homes[node.block].nodes.append(node)
+    ordered = sorted(found.values(), key=lambda part: part.span != graph.span)
+    return [part for part in ordered if part.nodes] or ordered[:1]
+
+
+def _picture(part: _Part) -> Picture:
+    shown = (node for node in part.nodes if not _is_written_in_its_users(node))
+    drawn = {node: index for index, node in enumerate(shown)}
+    groups: dict[Block | None, int] = {block: index for index, block in enumerate(part.blocks)}
     edges = [
         (drawn[use.value.node], index)
         for node, index in drawn.items()
@@ -62,24 +104,21 @@ def picture(graph: Graph) -> Picture:
         if node.kind == "output" and node.block and node.block.owner in drawn
     )
     return Picture(
-        graph.name,
-        [_box(node, groups[node.block] if node.block else None) for node in drawn],
+        part.name,
+        [_box(node, groups.get(node.block)) for node in drawn],
         edges,
-        [
-            Group(
-                shorten(block.label, _LONGEST_LINE), groups[block.parent] if block.parent else None
-            )
-            for block in graph.blocks
-        ],
+        [Group(_group_title(block), groups.get(block.parent)) for block in part.blocks],
     )
 
 
-def _drawn_nodes(graph: Graph) -> list[Node]:
-    return [
-        node
-        for node in graph.nodes
-        if not (node.outputs and all(_is_inlined(value) and value.uses for value in node.outputs))
-    ]
+def _group_title(block: Block) -> str:
+    return shorten(
+        f"{block.owner.label} {block.label}" if block.owner else block.label, _LONGEST_LINE
+    )
+
+
+def _is_written_in_its_users(node: Node) -> bool:
+    return bool(node.outputs) and all(_is_inlined(value) and value.uses for value in node.outputs)
 
 
 def _is_inlined(value: Value) -> bool:
@@ -116,9 +155,10 @@ def _inlined_arguments(node: Node) -> str:
 
 
 def _output_line(value: Value) -> str:
-    """DOT ids are memory addresses, so only `%names` are worth their room."""
-    name = value.name if value.name.startswith("%") and value.name != value.node.label else ""
-    return f"{name} {'' if value.type == UNKNOWN else value.type}".strip()
+    """A torchviz id is a memory address, which is not worth its room, and nor is `?[...]` alone."""
+    name = "" if value.name.isdigit() or value.name == value.node.label else value.name
+    is_told = value.type != UNKNOWN and (name or value.type != UNKNOWN_TENSOR)
+    return f"{name} {value.type if is_told else ''}".strip()
 
 
 def _tooltip(node: Node) -> str:

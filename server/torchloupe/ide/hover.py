@@ -3,15 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from torchloupe.analysis.schemas import schemas_of
+from torchloupe.ide.explaining import explain_sharding, explain_tensor
 from torchloupe.ide.markdown import code, table
-from torchloupe.ide.navigation import arrow_at, mention_at, value_of
+from torchloupe.ide.navigation import arrow_at, last_before, mention_at, node_at, value_of
 from torchloupe.ir.dtypes import find_dtype
 from torchloupe.ir.graph import Arrow, Dump, Node, Use, Value
 from torchloupe.ir.types import TensorType, Type
 from torchloupe.ir.wording import byte_size, counted
-from torchloupe.text.span import Span
+from torchloupe.text.span import NOWHERE, Span
 
 _MOST_ROWS = 10
+_MOST_SIGNATURES = 3
 _Row = tuple[str, ...]
 _Item = TypeVar("_Item")
 
@@ -28,7 +31,26 @@ def hover(dump: Dump, offset: int) -> Hover | None:
         return Hover("\n\n".join(paragraphs), mention.span)
     if arrow := arrow_at(dump, offset):
         return Hover("\n\n".join(_arrow(arrow)), arrow.span)
-    return None
+    node = node_at(dump, offset)
+    return _in_statement(node, offset) if node else None
+
+
+def _in_statement(node: Node, offset: int) -> Hover | None:
+    """An op, a source location or a printed type tells about the value that it belongs to."""
+    if node.label_span.touches(offset) and (signatures := _signatures(node)):
+        return Hover(signatures, node.label_span)
+    if node.source and node.source_span.touches(offset):
+        return Hover(code(str(node.source)), node.source_span)
+    head = Span(
+        node.span.start, node.span.end if node.label_span == NOWHERE else node.label_span.end
+    )
+    value = last_before(node.outputs, offset) if head.touches(offset) else None
+    return Hover("\n\n".join(_value(value)), head) if value else None
+
+
+def _signatures(node: Node) -> str:
+    schemas = schemas_of(node)[:_MOST_SIGNATURES]
+    return "  \n".join(code(schema.text) for schema in schemas)
 
 
 def _undefined(name: str) -> Iterator[str]:
@@ -39,6 +61,8 @@ def _undefined(name: str) -> Iterator[str]:
 def _value(value: Value) -> Iterator[str]:
     node = value.node
     yield from _type(value.type)
+    if node.sharding:
+        yield explain_sharding(node.sharding)
     yield "---"
     yield " · ".join(_origin(value))
     if node.attributes and node.literal is None:
@@ -52,6 +76,8 @@ def _value(value: Value) -> Iterator[str]:
         yield _rows(uses, lambda use: _user_row(use.node))
     else:
         yield "Used 0 times."
+    if signatures := _signatures(node):
+        yield signatures
 
 
 def _arrow(arrow: Arrow) -> Iterator[str]:
@@ -71,6 +97,8 @@ def _type(type: Type) -> Iterator[str]:
     yield f"**{code(str(type))}**"
     if isinstance(type, TensorType) and (facts := " · ".join(_tensor_facts(type))):
         yield facts
+    if isinstance(type, TensorType):
+        yield from explain_tensor(type)
 
 
 def _tensor_facts(type: TensorType) -> Iterator[str]:

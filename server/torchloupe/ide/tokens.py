@@ -5,9 +5,15 @@ from typing import NamedTuple, cast
 
 from torchloupe.dialects import DIALECTS
 from torchloupe.dialects.dialect import TokenKind
-from torchloupe.ide.navigation import item_at, last_before, value_of
-from torchloupe.ir.graph import Dump, Graph, Mention, Value
+from torchloupe.ide.navigation import item_at, items_within, last_before, value_of
+from torchloupe.ir.graph import Dump, Graph, Kind, Mention, Value
 from torchloupe.text.span import Span
+
+_NAME_KINDS: dict[Kind | None, TokenKind] = {
+    "input": "parameter",
+    "parameter": "parameter",
+    "function": "function",
+}
 
 
 class Token(NamedTuple):
@@ -19,9 +25,8 @@ class Token(NamedTuple):
 
 def tokens(dump: Dump, within: Span) -> Iterator[Token]:
     """In the order of the text, and none overlapping."""
-    for graph in dump.graphs:
-        if graph.span.start < within.end and within.start < graph.span.end:
-            yield from _graph_tokens(dump.text, graph, within)
+    for graph in items_within(dump.graphs, within):
+        yield from _graph_tokens(dump.text, graph, within)
 
 
 def _graph_tokens(text: str, graph: Graph, within: Span) -> Iterator[Token]:
@@ -46,7 +51,7 @@ def _name_token(mention: Mention, span: Span) -> Token:
     kind = value.node.kind if value else None
     return Token(
         span,
-        "parameter" if kind in ("input", "parameter") else "variable",
+        _NAME_KINDS.get(kind, "variable"),
         is_definition=isinstance(mention, Value),
         is_constant=kind == "constant",
     )

@@ -11,6 +11,7 @@ Cause = Literal[
     "model-failed",
     "needs-arguments",
     "needs-inputs",
+    "needs-script",
     "no-device",
     "no-grad",
     "no-model",

@@ -7,14 +7,25 @@ nothing changes them, and any thread may read them.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from torchloupe.ir.placement import Sharding
 from torchloupe.ir.types import Type
 from torchloupe.text.span import NOWHERE, Span
 
 Kind = Literal[
-    "op", "input", "parameter", "constant", "saved tensor", "output", "view base", "error", "node"
+    "op",
+    "input",
+    "parameter",
+    "constant",
+    "saved tensor",
+    "output",
+    "view base",
+    "error",
+    "node",
+    "function",
 ]
+Role = Literal["part", "function", "entry"]
 Severity = Literal["error", "warning", "note"]
 
 
@@ -52,6 +63,10 @@ class Use:
     """None when the dump does not define the name."""
     node: Node
     span: Span = NOWHERE
+    is_operand: bool = True
+    """False for a call's function, the head of an arrow, or the `x` of `x = None`."""
+    is_typed: bool = False
+    """Whether the dump prints the type beside this use."""
 
 
 Mention = Value | Use
@@ -59,13 +74,24 @@ Mention = Value | Use
 
 @dataclass(slots=True, eq=False, repr=False)
 class Block:
-    """Nodes that belong together: the body of a branch or loop, or a DOT cluster."""
+    """Nodes that belong together: a function, the body of a branch or loop, or a DOT cluster."""
 
     label: str
     parent: Block | None = None
     owner: Node | None = None
     """The node that runs the block and receives its results."""
     span: Span = NOWHERE
+    role: Role = "part"
+    symbol: Value | None = None
+    """A function's name. Its uses are the calls, and its node is in no graph."""
+
+    @property
+    def function(self) -> Block | None:
+        """This block, or the one around it, that is a function."""
+        block: Block | None = self
+        while block and block.role == "part":
+            block = block.parent
+        return block
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -81,6 +107,18 @@ class Node:
     module: str | None = None
     source: SourceLine | None = None
     block: Block | None = None
+    sharding: Sharding | None = None
+    schema: str | None = None
+    """The ATen op, with its overload if that is printed: `aten::add` or `aten::add.Tensor`."""
+    arguments: list[Span] | None = None
+    """The positional arguments, in a dump that leaves out defaults. None: they are `inputs`."""
+    label_span: Span = NOWHERE
+    source_span: Span = NOWHERE
+
+    @property
+    def function(self) -> Block | None:
+        """The function that holds the node, if it stands in one."""
+        return self.block.function if self.block else None
 
     def add_input(self, value: Value | None, name: str = "", span: Span = NOWHERE) -> Use:
         use = Use(name, value, self, span)
@@ -104,6 +142,14 @@ class Arrow:
     label: str
 
 
+class LineStart(NamedTuple):
+    """A place where the dump's producer starts a line."""
+
+    offset: int
+    indent: str
+    after_blank: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Problem:
     severity: Severity
@@ -124,6 +170,7 @@ class Graph:
     """Every name in the text, in order."""
     arrows: list[Arrow] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    lines: list[LineStart] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

@@ -74,6 +74,7 @@ def _graph_to_json(graph: Graph) -> Json:
                 "label": block.label,
                 "parent": block.parent and numbers[block.parent],
                 "owner": block.owner and ids[block.owner],
+                "role": block.role,
             }
             for block in graph.blocks
         ],
@@ -94,7 +95,9 @@ def _graph_from_json(data: Json) -> Graph:
     for saved in data.get("blocks", ()):
         parent = None if saved["parent"] is None else graph.blocks[saved["parent"]]
         owner = None if saved["owner"] is None else nodes[saved["owner"]]
-        graph.blocks.append(Block(str(saved["label"]), parent, owner))
+        graph.blocks.append(
+            Block(str(saved["label"]), parent, owner, role=saved.get("role", "part"))
+        )
     for saved in data["nodes"]:
         node = nodes[saved["id"]]
         if "block" in saved:

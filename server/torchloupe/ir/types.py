@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from torchloupe.ir.dtypes import find_dtype
+from torchloupe.ir.placement import Layout
 
 Size = int | str | None
 """A number, a symbol or bound as printed (`s0`, `<=8`), or None when it is unknown."""
@@ -23,6 +24,8 @@ class TensorType:
     device: str | None = None
     contiguous: bool | None = None
     requires_grad: bool | None = None
+    strides: tuple[Size, ...] | None = None
+    layout: Layout | None = None
 
     def __str__(self) -> str:
         if self.shape is None:
@@ -76,3 +79,19 @@ def parse_size(text: str) -> Size:
     if text.isascii() and text.isdigit():
         return int(text) if len(text) <= _MOST_DIGITS else None
     return None if text in ("", "?", "*", "-1") else text
+
+
+def is_contiguous(shape: tuple[Size, ...] | None, strides: tuple[Size, ...]) -> bool | None:
+    """None when the sizes or strides that would tell are unknown."""
+    if not shape or len(shape) != len(strides):
+        return None
+    if 0 in shape:
+        return True
+    expected = 1
+    for size, stride in zip(reversed(shape), reversed(strides), strict=True):
+        if not isinstance(size, int) or not isinstance(stride, int):
+            return None
+        if size != 1 and stride != expected:
+            return False
+        expected *= size
+    return True

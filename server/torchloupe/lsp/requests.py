@@ -1,6 +1,6 @@
 """The internal `torchloupe/…` requests behind the editor's commands."""
 
-from dataclasses import asdict
+import asyncio
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,7 @@ from lsprotocol import types
 from torchloupe.dialects import DIALECTS
 from torchloupe.export.picture import scene
 from torchloupe.ide.detection import detect
-from torchloupe.ide.navigation import last_before
 from torchloupe.ir.failure import Failure
-from torchloupe.ir.job import split_inputs
 from torchloupe.lsp.server import Server
 from torchloupe.runner.discovery import survey
 from torchloupe.runner.planning import Order
@@ -21,7 +19,12 @@ from torchloupe.runner.tasks import capture, list_devices
 
 async def _detect(ls: Server, params: Any) -> object:
     snapshot = await ls.documents.snapshot(params.uri)
-    return snapshot and asdict(detect(snapshot.dump))
+    found = detect(snapshot.dump) if snapshot else None
+    return found and {
+        "graphs": found.graphs,
+        "language": found.language,
+        "isOnOneLine": found.is_on_one_line,
+    }
 
 
 async def _scene(ls: Server, params: Any) -> object:
@@ -30,9 +33,8 @@ async def _scene(ls: Server, params: Any) -> object:
         return None
     graphs = snapshot.dump.graphs
     cursor = snapshot.offset(types.Position(params.position.line, params.position.character))
-    shown = last_before(graphs, cursor) or graphs[0]
-    caption = DIALECTS[shown.dialect].title
-    return scene(params.title, caption, graphs) | {"shown": graphs.index(shown)}
+    caption = ", ".join(dict.fromkeys(DIALECTS[graph.dialect].title for graph in graphs))
+    return await asyncio.to_thread(scene, params.title, caption, graphs, cursor)
 
 
 def _models(params: Any) -> object:
@@ -41,10 +43,10 @@ def _models(params: Any) -> object:
     except (SyntaxError, ValueError, RecursionError):
         return None
     models = [{"name": m.name, "line": m.line, "lastLine": m.last_line} for m in found.models]
-    is_plain = len(found.candidates) == 1 and (
-        found.candidates[0].is_instance or not found.main_block
-    )
-    return {"models": models, "main": found.candidates[0].name if is_plain else None}
+    return {
+        "models": models,
+        "main": found.candidates[0].name if len(found.candidates) == 1 else None,
+    }
 
 
 async def _devices(params: Any) -> object:
@@ -63,9 +65,10 @@ async def _capture(ls: Server, params: Any) -> object:
         params.text,
         getattr(params, "name", None),
         getattr(params, "arguments", None),
-        split_inputs(getattr(params, "inputs", None) or ""),
+        [params.inputs] if getattr(params, "inputs", "").strip() else [],
         params.device,
         getattr(params, "preferFileInputs", False),
+        getattr(params, "mayRunScript", False),
     )
     listener = Listener(lambda text: report("stage", text), lambda text: report("output", text))
     folder = Path(params.cwd)

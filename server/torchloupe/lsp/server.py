@@ -4,11 +4,14 @@ import logging
 import sys
 
 from lsprotocol import types
+from pygls.capabilities import get_capability
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from torchloupe import __version__
 from torchloupe.lsp.documents import Documents, Snapshot
+from torchloupe.lsp.settings import Settings, parse_settings
 
 _MOST_DIAGNOSTICS = 1000
 _SEVERITIES = {
@@ -46,9 +49,26 @@ class Server(LanguageServer):
     def __init__(self) -> None:
         self.documents = Documents(self._publish_diagnostics)
         super().__init__("torchloupe", __version__, protocol_cls=_Protocol)
+        self.settings = Settings()
+
+        @self.feature(types.INITIALIZE)
+        def take_first_settings(params: types.InitializeParams) -> None:
+            self.settings = parse_settings(params.initialization_options)
+
+        @self.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+        def take_new_settings(params: types.DidChangeConfigurationParams) -> None:
+            self.settings = parse_settings(params.settings)
+            if get_capability(self.client_capabilities, "workspace.inlay_hint.refresh_support"):
+                self.workspace_inlay_hint_refresh(None)
 
     def serve_stdio(self) -> None:
         logging.basicConfig(level=logging.ERROR)
+        # pygls logs a traceback for each request that is refused, as a rename to a bad name is.
+        logging.getLogger("pygls.protocol.json_rpc").addFilter(
+            lambda record: (
+                not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
+            )
+        )
         # A stray `print` would corrupt the stream.
         stream, sys.stdout = sys.stdout, sys.stderr
         self.start_io(sys.stdin.buffer, stream.buffer)

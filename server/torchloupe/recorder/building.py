@@ -10,45 +10,44 @@ from torch import nn
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.job import Job
 from torchloupe.recorder.frames import explain
-from torchloupe.recorder.inputs import without_annotations
 
 
-def build(job: Job, namespace: dict[str, Any], device: torch.device) -> nn.Module:
+def build(job: Job, name: str | None, namespace: dict[str, Any], device: torch.device) -> nn.Module:
     file_name = Path(job.path).name
-    if job.name is None:
+    if name is None:
         raise Failure("no-model", f"{file_name} did not call a model.")
-    if job.name not in namespace:
-        raise Failure("no-model", f"{file_name} does not define {job.name}.")
-    found = namespace[job.name]
+    if name not in namespace:
+        raise Failure("no-model", f"{file_name} does not define {name}.")
+    found = namespace[name]
     if isinstance(found, nn.Module) and job.arguments:
-        raise Failure("bad-arguments", f"{job.name} is an instance, and takes no arguments.")
+        raise Failure("bad-arguments", f"{name} is an instance, and takes no arguments.")
     if callable(found) and not isinstance(found, nn.Module):
-        args, kwargs = _arguments(job, found, namespace)
+        args, kwargs = _arguments(job, name, found, namespace)
         try:
             # Built in place, a model on meta never allocates its weights.
             with device:
                 found = found(*args, **kwargs)
         except Exception as error:
-            raise explain(error, f"Building {job.name}") from error
+            raise explain(error, f"Building {name}") from error
     if not isinstance(found, nn.Module):
-        raise Failure("no-model", f"{job.name} gives a {type(found).__name__}, not an nn.Module.")
+        raise Failure("no-model", f"{name} gives a {type(found).__name__}, not an nn.Module.")
     return found
 
 
-def _arguments(job: Job, maker: Any, namespace: dict[str, Any]) -> tuple[Any, Any]:
+def _arguments(job: Job, name: str, maker: Any, namespace: dict[str, Any]) -> tuple[Any, Any]:
     try:
         collect = {"collect_arguments": lambda *args, **kwargs: (args, kwargs)}
         args, kwargs = eval(f"collect_arguments({job.arguments or ''})", namespace | collect)
     except Exception as error:
         message = f"Cannot evaluate the arguments ({job.arguments}): {error}."
         raise Failure("bad-arguments", message) from error
-    signature = without_annotations(inspect.signature(maker))
+    signature = inspect.signature(maker).replace(return_annotation=inspect.Signature.empty)
     try:
         signature.bind(*args, **kwargs)
     except TypeError as error:
         if job.arguments:
-            message = f"({job.arguments}) does not fit {job.name}{signature}: {error}."
+            message = f"({job.arguments}) does not fit {name}{signature}: {error}."
             raise Failure("bad-arguments", message) from error
-        message = f"{job.name}{signature} needs constructor arguments."
-        raise Failure("needs-arguments", message) from error
+        message = f"{name}{signature} needs constructor arguments."
+        raise Failure("needs-arguments", message, choices=(name,)) from error
     return args, kwargs

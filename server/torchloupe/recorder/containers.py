@@ -1,11 +1,13 @@
-"""Tensors inside tuples, lists, dicts and dataclasses."""
+"""Tensors inside tuples, lists, dicts, dataclasses and distributions."""
 
 import copy
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
+
+_Leaf = TypeVar("_Leaf")
 
 
 def named_tensors(value: object, name: str) -> Iterator[tuple[str, torch.Tensor]]:
@@ -18,26 +20,31 @@ def named_tensors(value: object, name: str) -> Iterator[tuple[str, torch.Tensor]
     elif isinstance(value, tuple | list):
         for index, item in enumerate(value):
             yield from named_tensors(item, f"{name}[{index}]")
+    elif isinstance(value, torch.distributions.Distribution):
+        for key, item in vars(value).items():
+            yield from named_tensors(item, f"{name}.{key}")
     elif dataclasses.is_dataclass(value):
         for field in dataclasses.fields(value):
             yield from named_tensors(getattr(value, field.name, None), f"{name}.{field.name}")
 
 
-def map_tensors(change: Callable[[torch.Tensor], torch.Tensor], value: Any) -> Any:
-    if isinstance(value, torch.Tensor):
+def map_leaves(kind: type[_Leaf], change: Callable[[_Leaf], object], value: Any) -> Any:
+    if isinstance(value, kind):
         return change(value)
     if isinstance(value, tuple | list):
-        items = [map_tensors(change, item) for item in value]
+        items = [map_leaves(kind, change, item) for item in value]
         make = getattr(value, "_make", type(value))
         return make(items)
     if isinstance(value, MutableMapping):
         mapping = copy.copy(value)
         for key, item in value.items():
-            mapping[key] = map_tensors(change, item)
+            mapping[key] = map_leaves(kind, change, item)
         return mapping
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         record = copy.copy(value)
         for field in dataclasses.fields(value):
-            object.__setattr__(record, field.name, map_tensors(change, getattr(value, field.name)))
+            object.__setattr__(
+                record, field.name, map_leaves(kind, change, getattr(value, field.name))
+            )
         return record
     return value

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from torchloupe.ir.failure import Failure
-from torchloupe.recorder.containers import map_tensors
+from torchloupe.recorder.containers import map_leaves
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,4 +84,4 @@ def move_inputs(inputs: Any, device: torch.device) -> Any:
             moved[id(tensor)] = leaf.requires_grad_(tensor.requires_grad)
         return moved[id(tensor)]
 
-    return map_tensors(move, inputs)
+    return map_leaves(torch.Tensor, move, inputs)

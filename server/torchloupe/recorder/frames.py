@@ -9,7 +9,7 @@ from types import FrameType
 
 import torch
 
-from torchloupe.ir.failure import Cause, Failure
+from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import SourceLine
 from torchloupe.ir.wording import shorten
 
@@ -42,10 +42,19 @@ def blame(frames: Iterable[tuple[FrameType, int]]) -> SourceLine | None:
     return fallback
 
 
-def explain(error: BaseException, doing: str, cause: Cause = "model-failed") -> Failure:
+def explain(error: BaseException, doing: str) -> Failure:
     """A message for an exception in the user's code, with their line in place of a traceback."""
-    source = blame(reversed(list(traceback.walk_tb(error.__traceback__))))
+    frames = list(traceback.walk_tb(error.__traceback__))
+    source = blame(reversed(frames))
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         source = SourceLine(error.filename, error.lineno)
+    if isinstance(error, SystemExit) and any(
+        f.f_globals.get("__name__") == "argparse" for f, _ in frames
+    ):
+        message = f"{doing} stopped: the script wants command-line arguments. Give them defaults."
+        return Failure("model-failed", message, source)
     reason = shorten(f"{type(error).__name__}: {error}".rstrip(":. "), 600)
-    return Failure(cause, f"{doing} failed with {reason}.", source)
+    advice = (
+        " This code needs real values: run it on cpu." if "meta tensor" in reason.lower() else ""
+    )
+    return Failure("model-failed", f"{doing} failed with {reason}.{advice}", source)

@@ -1,6 +1,7 @@
 """A model's inputs: made from shapes, or found in its file."""
 
 import inspect
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,10 +10,10 @@ from torch import nn
 
 from torchloupe.ir.dtypes import find_dtype
 from torchloupe.ir.failure import Failure
-from torchloupe.ir.job import InputSpec, parse_input
+from torchloupe.ir.input_specs import parse_inputs
 from torchloupe.ir.types import TensorType
 from torchloupe.ir.wording import shorten
-from torchloupe.recorder.containers import named_tensors
+from torchloupe.recorder.containers import map_leaves, named_tensors
 from torchloupe.recorder.internals import type_of
 
 _NAMES_ON_A_MODEL = ("example_inputs", "example_input", "example_input_array", "dummy_inputs")
@@ -36,24 +37,24 @@ def _describe(value: object) -> str:
     return shorten(f"({', '.join(tensors)})" if tensors else repr(value), 80)
 
 
-def without_annotations(signature: inspect.Signature) -> inspect.Signature:
-    """They would crowd a message."""
-    parameters = signature.parameters.values()
+def forward_signature(model: nn.Module) -> inspect.Signature:
+    """Without annotations, which would crowd a message."""
+    try:
+        parameters = inspect.signature(model.forward).parameters.values()
+    except (TypeError, ValueError):  # A traced module has no signature.
+        return inspect.signature(lambda *inputs, **keywords: None)
     return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
 
 
-def forward_signature(model: nn.Module) -> inspect.Signature:
-    try:
-        return without_annotations(inspect.signature(model.forward))
-    except (TypeError, ValueError):  # A traced module has no signature.
-        return inspect.signature(lambda *inputs, **keywords: None)
+def _positional_names(model: nn.Module) -> Iterator[str]:
+    parameters = forward_signature(model).parameters.values()
+    names = [each.name for each in parameters if each.kind in _POSITIONAL]
+    return itertools.chain(names, (f"input {index}" for index in itertools.count(len(names))))
 
 
 def named_inputs(model: nn.Module, inputs: Inputs) -> Iterator[tuple[str, torch.Tensor]]:
-    parameters = forward_signature(model).parameters.values()
-    names = [each.name for each in parameters if each.kind in _POSITIONAL]
-    for index, value in enumerate(inputs.args):
-        yield from named_tensors(value, names[index] if index < len(names) else f"input {index}")
+    for value, name in zip(inputs.args, _positional_names(model), strict=False):
+        yield from named_tensors(value, name)
     for name, value in inputs.kwargs.items():
         yield from named_tensors(value, name)
 
@@ -67,30 +68,31 @@ def misfit(model: nn.Module, inputs: Inputs) -> str | None:
     return None
 
 
-def make_inputs(texts: Sequence[str], device: torch.device) -> Inputs:
-    specs = [parse_input(text) for text in texts]
+def make_inputs(texts: Sequence[str], model: nn.Module, device: torch.device) -> Inputs:
+    def make(spec: object, name: str) -> object:
+        return map_leaves(TensorType, lambda type: _make_tensor(type, name, device), spec)
+
+    specs = parse_inputs(texts)
     return Inputs(
-        tuple(_make(spec, device) for spec in specs if spec.keyword is None),
-        {spec.keyword: _make(spec, device) for spec in specs if spec.keyword},
+        tuple(map(make, specs.args, _positional_names(model))),
+        {name: make(spec, name) for name, spec in specs.kwargs.items()},
     )
 
 
-def _make(spec: InputSpec, device: torch.device) -> object:
-    if not isinstance(spec.value, TensorType):
-        return spec.value
-    known = find_dtype(spec.value.dtype or "")
-    shape: Any = spec.value.shape
+def _make_tensor(type: TensorType, name: str, device: torch.device) -> torch.Tensor:
+    known = find_dtype(type.dtype or "")
+    shape: Any = type.shape
     try:
         dtype = getattr(torch, known.torch if known else "")
         if dtype.is_floating_point or dtype.is_complex:
             # From 0 to 1, which is also valid as a probability or under a logarithm.
             return torch.rand(shape, device=device).to(dtype)
         # 0 is a valid index into anything, but a mask or a length of 0 leaves nothing to compute.
-        keeps_all = dtype == torch.bool or any(w in (spec.keyword or "") for w in ("mask", "len"))
+        keeps_all = dtype == torch.bool or "mask" in name or "len" in name
         return torch.full(shape, int(keeps_all), dtype=dtype, device=device)
     except (AttributeError, RuntimeError, TypeError) as error:
         reason = shorten(str(error), 200)
-        raise Failure("bad-input", f"Cannot make {spec.value} on {device}: {reason}") from error
+        raise Failure("bad-input", f"Cannot make {type} on {device}: {reason}") from error
 
 
 def inputs_on(model: nn.Module) -> Inputs | None:

@@ -3,6 +3,7 @@
 Every path ends in `Channel.finish`, often from deep inside the user's script.
 """
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
@@ -30,7 +31,7 @@ from torchloupe.recorder.inputs import (
 from torchloupe.recorder.interception import intercepting
 from torchloupe.recorder.user_file import UserFile
 
-_WHAT_A_SCRIPT_MAY_GIVE = ("no-model", "needs-arguments", "needs-inputs")
+_ASKS = ("needs-arguments", "needs-inputs")
 
 
 class Session:
@@ -39,33 +40,53 @@ class Session:
         self._file_name = Path(job.path).name
         self._device = open_device(job.device)
         self._file = UserFile(job.path, job.text)
-        self._script_may_give_inputs = bool(job.main_block)
+        self._has_script_ended = False
+        self._note = ""
 
     def run(self) -> NoReturn:
-        if failure := self._run_script(f"Loading {self._file_name}", self._file.load):
-            self._fail(failure)
-        script_failure = None
-        if self._job.main_block:
-            if not self._job.any_model:
-                failure = self._record()
-                if failure.cause not in _WHAT_A_SCRIPT_MAY_GIVE:
-                    self._fail(failure)
-            self._script_may_give_inputs = False
-            script_failure = self._run_script(
-                f"Running the main block of {self._file_name}",
-                lambda: self._file.run_main_block(self._job.main_block),
-            )
+        stopped = self._run_script(f"Loading {self._file_name}", self._file.load)
+        # Inputs that the user typed say that the model is wanted without the script around it.
+        if stopped and not (self._job.inputs and self._job.name):
+            self._fail(stopped)
+        if self._job.main_block and not stopped:
+            stopped = self._run_main_block_if_needed()
+        self._has_script_ended = True
+        if stopped is None:
+            self._fail(self._record())
+
+        self._note = "the script stopped early"
+        print(f"{stopped.source or self._file_name}: note: {stopped.message}", file=sys.stderr)
         failure = self._record()
-        if script_failure and failure.cause in _WHAT_A_SCRIPT_MAY_GIVE:
-            cause = "model-failed" if failure.cause == "no-model" else failure.cause
-            message = f"{script_failure.message} {failure.message}"
-            failure = Failure(cause, message, script_failure.source)
-        self._fail(failure)
+        if failure.cause not in (*_ASKS, "bad-input", "bad-arguments"):
+            self._fail(stopped)
+        message = f"{stopped.message} {failure.message}"
+        self._fail(Failure(failure.cause, message, stopped.source, failure.choices))
+
+    def _run_main_block_if_needed(self) -> Failure | None:
+        if not (self._job.any_model and self._job.may_run_main_block):
+            failure = self._record()
+            if failure.cause not in ("no-model", *_ASKS):
+                self._fail(failure)
+            # A user who typed inputs in place of running the script is asked for the rest too.
+            can_be_built = self._job.class_name or failure.cause == "needs-arguments"
+            if self._job.inputs and can_be_built and not self._job.may_run_main_block:
+                return None
+        if not self._job.may_run_main_block:
+            message = f"{self._file_name} gives its model or inputs in its main block."
+            self._fail(Failure("needs-script", message))
+        return self._run_script(
+            f"Running the main block of {self._file_name}",
+            lambda: self._file.run_main_block(self._job.main_block),
+        )
 
     def _run_script(self, doing: str, code: Callable[[], None]) -> Failure | None:
         self._channel.stage(doing)
         try:
-            with intercepting(self._is_wanted, lambda *call: self._fail(self._record(*call))):
+            with intercepting(
+                self._is_wanted,
+                lambda *call: self._fail(self._record(*call)),
+                watches_forward=".forward(" in self._job.text,
+            ):
                 code()
         except SystemExit as error:
             return explain(error, doing) if error.code else None
@@ -74,11 +95,15 @@ class Session:
         return None
 
     def _is_wanted(self, module: nn.Module) -> bool:
-        if self._job.any_model:
-            # Transforms and losses are modules too, but they have no weights.
-            return next(module.parameters(), None) is not None
-        wanted = self._file.namespace.get(self._job.name or "")
-        return module is wanted or type(module) is wanted
+        namespace = self._file.namespace
+        wanted = namespace.get(self._job.name or "")
+        if module is wanted or type(module) is wanted:
+            return True
+        # Transforms and losses are modules too, but they have no weights.
+        if not self._job.any_model or next(module.parameters(), None) is None:
+            return False
+        own = [namespace.get(name) for name in self._job.own_classes]
+        return not own or any(type(part) in own for part in module.modules())
 
     def _record(self, called: nn.Module | None = None, seen: Inputs | None = None) -> Failure:
         """Ends the process with the graph, or returns why there is none."""
@@ -86,12 +111,18 @@ class Session:
             with torch.inference_mode(False):
                 model = called
                 if model is None or self._job.arguments is not None:
-                    model = build(self._job, self._file.namespace, self._device)
+                    model = build(
+                        self._job, self._name_to_build(), self._file.namespace, self._device
+                    )
                 self._finish(model, self._inputs(model, seen))
         except Failure as failure:
             return failure
         except (Exception, SystemExit) as error:
             return explain(error, f"Preparing {self._job.name or 'the model'}")
+
+    def _name_to_build(self) -> str | None:
+        is_missing = self._has_script_ended and self._job.name not in self._file.namespace
+        return (self._job.class_name if is_missing else None) or self._job.name
 
     def _inputs(self, model: nn.Module, seen: Inputs | None) -> Inputs:
         if not self._job.inputs or self._job.prefer_file_inputs:
@@ -102,10 +133,10 @@ class Session:
             if found is not None:
                 return found
         forward = f"{type(model).__name__}.forward{forward_signature(model)}"
-        if not self._job.inputs or (self._job.prefer_file_inputs and self._script_may_give_inputs):
+        if not self._job.inputs:
             message = f"{self._file_name} has no example inputs for {forward}."
             raise Failure("needs-inputs", message)
-        inputs = make_inputs(self._job.inputs, self._device)
+        inputs = make_inputs(self._job.inputs, model, self._device)
         if reason := misfit(model, inputs):
             raise Failure("bad-input", f"The inputs {inputs} do not fit {forward}: {reason}.")
         return inputs
@@ -115,7 +146,7 @@ class Session:
         self._channel.stage(f"Running {name} on {self._device}")
         move_model(model, self._device)
         inputs = move_inputs(inputs, self._device)
-        caption = " · ".join(filter(None, (str(self._device), str(inputs))))
+        caption = " · ".join(filter(None, (str(self._device), str(inputs), self._note)))
         graph, failure = record(name, model, inputs, self._device)
         if graph is None:
             assert failure is not None

@@ -16,7 +16,7 @@ from typing import Any
 
 
 class UserFile(MetaPathFinder, Loader):
-    """Is the file's loader, so that its package also imports the editor's text and not the disk's."""
+    """Is the file's loader, so that its own package imports the unsaved text too."""
 
     def __init__(self, path: str, text: str) -> None:
         self._path, self._text = path, text

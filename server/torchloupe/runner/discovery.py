@@ -16,6 +16,27 @@ _NOT_MODELS = ("Function", "Parameter", "Buffer", "Loss", "List", "Dict")
 _MODEL_LIBRARIES = ("torch.nn.", "torchvision.models.", "timm.create_model")
 _WRAPPERS = ("torch.compile", "torch.jit.script", "torch.jit.trace")
 _CHAINED = ("to", "cuda", "cpu", "eval", "train", "half", "float", "double", "bfloat16")
+_LOSSES = ("Loss", "Criterion")
+_HARMLESS_BUILTINS = {
+    "print",
+    "range",
+    "len",
+    "sum",
+    "list",
+    "tuple",
+    "dict",
+    "int",
+    "float",
+    "enumerate",
+    "zip",
+}
+_TORCH_WITH_EFFECTS = (
+    "torch.utils.tensorboard",
+    "torch.hub",
+    "torch.distributed",
+    "torch.onnx",
+    "torch.jit.save",
+)
 _CONDITIONAL = (ast.If, ast.With, ast.Try)
 
 
@@ -27,6 +48,9 @@ class Model:
     is_instance: bool
     made_of: frozenset[str]
     """Every name in its definition."""
+    is_loss: bool = False
+    class_name: str | None = None
+    """For an instance of a class in the same file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +58,24 @@ class Survey:
     models: list[Model]
     main_block: list[int]
     """The first lines of the `if __name__ == "__main__"` statements that may run a model."""
+    is_harmless: bool = False
+    """Whether those only build and call models, and so cannot touch a file or a service."""
+
+    @property
+    def own_classes(self) -> list[str]:
+        return [model.name for model in self.models if not (model.is_instance or model.is_loss)]
 
     @property
     def candidates(self) -> list[Model]:
-        """The models that the file is about: those that are no part of another, instances first."""
+        """The models that the file is about: those that are no loss and no part of another."""
+        models = [model for model in self.models if not model.is_loss] or self.models
         outermost = [
             model
-            for model in self.models
-            if not any(model.name in other.made_of for other in self.models if other is not model)
+            for model in models
+            if not any(model.name in other.made_of for other in models if other is not model)
         ]
-        return [model for model in outermost if model.is_instance] or outermost or self.models
+        own = [m for m in outermost if m.is_instance and m.made_of.intersection(self.own_classes)]
+        return own or outermost or models
 
 
 def survey(text: str, path: str) -> Survey:
@@ -55,7 +87,11 @@ def survey(text: str, path: str) -> Survey:
     for statement in _module_level(tree.body):
         finder.visit(statement)
     guards = [node for node in tree.body if _is_main_guard(node) and finder.may_run_a_model(node)]
-    return Survey(list(finder.models.values()), [guard.lineno for guard in guards])
+    return Survey(
+        list(finder.models.values()),
+        [guard.lineno for guard in guards],
+        all(map(finder.is_harmless, guards)),
+    )
 
 
 def _module_level(statements: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -105,6 +141,17 @@ class _Finder:
         called_results = any(self._calls_what_it_built(node) for node in reached)
         return called_results or any(self.models.keys() & _names(node) for node in reached)
 
+    def is_harmless(self, guard: ast.stmt) -> bool:
+        inside = [node for part in self._reached(guard) for node in ast.walk(part)]
+        made = {n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        known = made | self.models.keys() | self._functions.keys() | _HARMLESS_BUILTINS
+        callees = (self._full_name(n.func) for n in inside if isinstance(n, ast.Call))
+        return all(
+            (name.startswith("torch.") and not name.startswith(_TORCH_WITH_EFFECTS))
+            or name.partition(".")[0].partition("(")[0] in known
+            for name in callees
+        )
+
     def _reached(self, start: ast.AST) -> list[ast.AST]:
         reached = [start]
         for node in reached:
@@ -122,7 +169,17 @@ class _Finder:
 
     def _add(self, name: str, node: ast.stmt, *, is_instance: bool) -> None:
         made_of = frozenset().union(*map(_names, self._reached(node)))
-        self.models[name] = Model(name, node.lineno, node.end_lineno or 0, is_instance, made_of)
+        classes = [m for m in self.models.values() if m.name in _names(node) and not m.is_instance]
+        made_by = classes[0] if is_instance and len(classes) == 1 else None
+        self.models[name] = Model(
+            name,
+            node.lineno,
+            node.end_lineno or 0,
+            is_instance,
+            made_of,
+            made_by.is_loss if made_by else name.endswith(_LOSSES),
+            made_by.name if made_by and f"= {made_by.name}(" in ast.unparse(node) else None,
+        )
 
     def _full_name(self, node: ast.expr) -> str:
         first, dot, rest = ast.unparse(node).partition(".")

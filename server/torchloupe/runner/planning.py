@@ -5,7 +5,8 @@ from pathlib import Path
 
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import SourceLine
-from torchloupe.ir.job import Job, parse_input
+from torchloupe.ir.input_specs import parse_inputs
+from torchloupe.ir.job import Job
 from torchloupe.runner.discovery import Survey, survey
 
 
@@ -18,21 +19,24 @@ class Order:
     inputs: list[str] = field(default_factory=list)
     device: str = "cpu"
     prefer_file_inputs: bool = False
+    may_run_script: bool = True
+    """Whether a main block may run that could do more than build and call models."""
 
 
 def plan(order: Order) -> Job:
     """Fails at once on all that can be known without starting torch."""
-    for each in order.inputs:
-        parse_input(each)
+    parse_inputs(order.inputs)
     found = _survey(order)
-    inputs_given = bool(order.inputs) and not order.prefer_file_inputs
-    any_model = order.name is None and not inputs_given and bool(found.main_block)
+    any_model = order.name is None and not order.inputs and bool(found.main_block)
     name = order.name or _only_model(found, Path(order.path).name, may_be_unknown=any_model)
+    model = next((model for model in found.models if model.name == name), None)
     return Job(
         path=order.path,
         text=order.text,
         name=name,
-        line=next((model.line for model in found.models if model.name == name), None),
+        class_name=model.class_name if model else None,
+        own_classes=found.own_classes,
+        line=model.line if model else None,
         is_part=any(
             name in model.made_of and name != model.name and not model.is_instance
             for model in found.models
@@ -42,6 +46,7 @@ def plan(order: Order) -> Job:
         prefer_file_inputs=order.prefer_file_inputs,
         device=order.device,
         main_block=found.main_block,
+        may_run_main_block=order.may_run_script or found.is_harmless,
         any_model=any_model or name is None,
     )
 

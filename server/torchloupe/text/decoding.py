@@ -32,7 +32,9 @@ def read_text(path: Path) -> str:
             if encoding is None and _is_binary(sample):
                 raise UnreadableError(
                     f"{path} is a binary file, and torchloupe reads text dumps. "
-                    "For a TorchScript archive, save str(torch.jit.load(path).inlined_graph)."
+                    "Save str(torch.jit.load(path).inlined_graph) for TorchScript, or "
+                    "print(torch.export.load(path)) for an export. "
+                    "For HLO, run XLA with --xla_dump_hlo_as_text."
                 )
             data = sample + file.read()
     except OSError as error:

@@ -32,11 +32,23 @@ class Source:
             offset = offsets.new_offset(offset)
         return offset
 
-    def range(self, span: Span) -> tuple[Position, Position]:
+    @property
+    def end(self) -> Position:
+        return self._lines.position(len(self.original))
+
+    def original_span(self, span: Span, *, with_wrapping: bool = False) -> Span:
+        """`with_wrapping` takes in what was cut out just before and just after the span."""
         start, end = span
         for offsets in reversed(self._maps):
-            start, end = offsets.old_start(start), offsets.old_end(end)
-        return self._lines.position(start), self._lines.position(max(start, end))
+            if with_wrapping:
+                start, end = offsets.old_end(start), offsets.old_start(end)
+            else:
+                start, end = offsets.old_start(start), offsets.old_end(end)
+        return Span(start, max(start, end))
+
+    def range(self, span: Span) -> tuple[Position, Position]:
+        start, end = self.original_span(span)
+        return self._lines.position(start), self._lines.position(end)
 
     def line_ranges(self, span: Span) -> Iterator[tuple[Position, Position]]:
         """The span in pieces that each stay on one line and leave out that line's wrapping."""

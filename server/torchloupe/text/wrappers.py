@@ -15,12 +15,17 @@ Wrapper = Callable[[str], Iterator[Edit]]
 _CARRIAGE_RETURN = re.compile(r"\r\n?")
 _INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060]+")
 _ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+TERMINAL_CODE = r"\x1b\[[0-9;?]{0,40}[A-Za-z]"
+"""The editor takes these out before it tests for a dump's marker."""
 
 _ENTITY = re.compile(r"&(?:[a-z]{2,6}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
-_ESCAPED_DUMP = re.compile(r"\\n(?: |\\t)+%[\w.]+ ?[:=]|\{(?:\\r)?\\n(?: |\\t)*(?:graph|node)\b")
-_ESCAPED_DOT = re.compile(r"digraph[^{}\n]{0,80}\{(?:\\r)?\\n")
+_IN_ESCAPED_DUMP = re.compile(
+    r'(?<![\w%])%[\w.]{1,300} [:=] |\w: \\?"\w+\[|\w = \(?\w+\[[\d,]*\]|;  \w+ = None|placeholder  '
+)
+_SURELY_ESCAPED = re.compile(r'digraph[^{}\n]{0,80}\{(?:\\r)?\\n|::\w+\[(?:name|value)=\\"')
+# A statement can hold a whole program in a string, as a custom call holds its kernel.
+_STATEMENT = re.compile(r"\s*(?:ROOT )?(?:%[\w.:-]+ [:=] |[\w.-]+ = \(?\w+\[)")
 _ESCAPE = re.compile(r"""\\(?:r\\n|u[0-9a-fA-F]{4}|[nt"'\\/])""")
 _ESCAPES = {"n": "\n", "r": "\n", "t": "\t"}
 
@@ -44,28 +49,21 @@ _LOG_FIELD = "|".join(
 _LOG_PREFIX = re.compile(rf"^(?:(?:{_LOG_FIELD}) ?(?:{_LEVEL} +)?)+", re.MULTILINE)
 
 _QUOTED_LINES = re.compile(r"(?:^ {0,3}>.*\n?){2,}", re.MULTILINE)
-_QUOTE_MARK = re.compile(r"^ {0,3}(?:> ?)+", re.MULTILINE)
+_QUOTE_MARKS = re.compile(r"^ {0,3}(?:> ?)+", re.MULTILINE)
 
 _TABLE_ROWS = re.compile(r"(?:^\|.*\| *(?:\n+|\Z)){2,}", re.MULTILINE)
 _ROW_EDGE = re.compile(r"^\|(?: +\|)* ?|(?<![ |])[ |]+$", re.MULTILINE)
 
+# Lines of a dump can start with a number too: DOT's statements, and the rows of HLO's tables.
+_DUMP_SYNTAX = r"[ \t]*(?:->|--(?!-)|[\[;])| \"[^\"\n]*\" *$| \{file_"
 _LEADING_NUMBER = re.compile(
-    r"^ *(\d{1,9})(?:$|(?: ?[:|]|\.(?= )|(?=[ \t]))(?![ \t]*(?:->|--(?!-)|[\[;])(?! ?\())[ \t]?)",
-    re.MULTILINE,
+    rf"^ *(\d{{1,9}})(?:$|(?: ?[:|]|\.(?= )|(?=[ \t]))(?!{_DUMP_SYNTAX})[ \t]?)", re.MULTILINE
 )
 _SHORTEST_GUTTER = 3
 
 
 def _replacing(pattern: re.Pattern[str], replacement: str = "") -> Wrapper:
     return lambda text: (Edit(*match.span(), replacement) for match in pattern.finditer(text))
-
-
-def _within(lines: re.Pattern[str], edge: re.Pattern[str]) -> Wrapper:
-    return lambda text: (
-        Edit(*match.span())
-        for run in lines.finditer(text)
-        for match in edge.finditer(text, *run.span())
-    )
 
 
 def _entities(text: str) -> Iterator[Edit]:
@@ -75,13 +73,36 @@ def _entities(text: str) -> Iterator[Edit]:
             yield Edit(*match.span(), html.unescape(match[0]))
 
 
+def _is_escaped(line: str) -> bool:
+    if _SURELY_ESCAPED.search(line):
+        return True
+    first_break = line.find("\\n")
+    may_be = first_break >= 0 and "label=" not in line and not _STATEMENT.match(line)
+    return may_be and _IN_ESCAPED_DUMP.search(line, first_break) is not None
+
+
+def _quote_marks(text: str) -> Iterator[Edit]:
+    """Takes off as many as all the lines of a quotation have: more may belong to the dump."""
+    for run in _QUOTED_LINES.finditer(text):
+        marks = list(_QUOTE_MARKS.finditer(text, *run.span()))
+        depth = min(mark[0].count(">") for mark in marks)
+        for mark in marks:
+            inner = mark[0].split(">", depth)[-1].removeprefix(" ")
+            yield Edit(mark.start(), mark.end() - len(inner))
+
+
+def _table_cells(text: str) -> Iterator[Edit]:
+    for run in _TABLE_ROWS.finditer(text):
+        yield from (Edit(*edge.span()) for edge in _ROW_EDGE.finditer(text, *run.span()))
+
+
 def _string_escapes(text: str) -> Iterator[Edit]:
     """Undoes `repr` or JSON on each line that holds a whole dump with `\\n` between its lines."""
-    if "\\n" not in text:
+    if "\\" not in text:
         return
     start = 0
     for line in text.split("\n"):
-        if "\\n" in line and (_ESCAPED_DUMP.search(line) or _ESCAPED_DOT.search(line)):
+        if "\\" in line and _is_escaped(line):
             for match in _ESCAPE.finditer(text, start, start + len(line)):
                 code = match[0][1:]
                 plain = chr(int(code[1:], 16)) if code[0] == "u" else _ESCAPES.get(code[0], code)
@@ -108,9 +129,9 @@ WRAPPERS: tuple[Wrapper, ...] = (
     _entities,
     _replacing(_INVISIBLE),
     _replacing(_ODD_SPACE, " "),
-    _replacing(_TERMINAL_CODE),
-    _within(_QUOTED_LINES, _QUOTE_MARK),
-    _within(_TABLE_ROWS, _ROW_EDGE),
+    _replacing(re.compile(TERMINAL_CODE)),
+    _quote_marks,
+    _table_cells,
     _line_numbers,
     _replacing(_LOG_PREFIX),
 )

@@ -28,6 +28,7 @@ DOT = Dialect(
     ),
     statements=(r"\d(?<![^\s].)\d{5,19} (?:\[label=|-> \d{6})",),
     read=read,
+    name=re.compile(rf"(?!(?i:{'|'.join(KEYWORDS)})$)(?P<stem>{WORD}|{NUMERAL}|{QUOTED}(?<=.\"))"),
     tokens=re.compile(
         "|".join(
             (

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise, product
 from typing import NamedTuple
 
+from torchloupe.dialects.building import DEEPEST_NESTING, TooDeepError
 from torchloupe.dialects.dot.label_text import label_lines
 from torchloupe.dialects.dot.lexer import Token, tokens
 from torchloupe.ir.graph import Block
@@ -14,6 +15,7 @@ from torchloupe.text.span import Span
 Attributes = dict[str, Token]
 
 MOST_EDGES_IN_A_STATEMENT = 1_000_000
+_STATEMENT_STARTS = ("id", "node", "edge", "graph", "subgraph", "{", "}")
 _ARROWS = ("->", "--")
 
 
@@ -46,6 +48,8 @@ class DotGraph:
     edges: list[DotEdge] = field(default_factory=list)
     clusters: list[Block] = field(default_factory=list)
     mistakes: list[Span] = field(default_factory=list)
+    statements: list[tuple[int, int]] = field(default_factory=list)
+    """Where each statement and closing brace starts, and how deep it stands."""
 
 
 _Operand = dict[DotNode, Span]
@@ -78,6 +82,7 @@ class _Parser:
         self._subgraphs: dict[str, _Scope] = {}
         self._strict_edges: set[frozenset[DotNode] | tuple[DotNode, DotNode]] | None = None
         self._is_directed = True
+        self._follows_setting = False
         self._solid_end = start
 
     def parse(self) -> DotGraph:
@@ -110,6 +115,12 @@ class _Parser:
     def _step(self) -> None:
         token = self._advance()
         scope = self._scopes[-1]
+        # The settings of a cluster share a line, as the `graphviz` package writes them.
+        is_setting = token.kind == "id" and self._next.kind == "="
+        shares_line, self._follows_setting = is_setting and self._follows_setting, is_setting
+        if token.kind in _STATEMENT_STARTS and not scope.operands and not shares_line:
+            depth = len(self._scopes) - (token.kind == "}" or not self._graph.has_header)
+            self._graph.statements.append((token.span.start, depth))
         if token.kind == "id" and self._accept("="):
             if value := self._accept("id"):
                 self._set_graph_attributes({token.text: value})
@@ -206,6 +217,8 @@ class _Parser:
             if not self._accept("{"):
                 self._graph.mistakes.append(first.span)
                 return
+        if len(self._scopes) > DEEPEST_NESTING:
+            raise TooDeepError
         outer = self._scopes[-1]
         scope = self._subgraphs.get(name.text) if name else None
         if scope is None or any(scope is open_scope for open_scope in self._scopes):

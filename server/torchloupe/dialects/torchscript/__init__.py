@@ -14,15 +14,15 @@ _PARAMETERS = (
 TORCHSCRIPT = Dialect(
     language="torchscript-ir",
     title="TorchScript IR",
-    headers=(
-        rf"graph\((?<![\w@.]graph\(){_PARAMETERS}",
-        rf"with [\w:]{{1,100}} = graph\({_PARAMETERS}",
-    ),
+    headers=(rf"graph\((?<![\w@.]graph\()(?<!= graph\(){_PARAMETERS}",),
     statements=(
+        rf"with [\w:]{{1,100}} = graph\({_PARAMETERS}",
+        rf"graph\((?<== graph\(){_PARAMETERS}",
         r"%[^\s%]{1,200}[ \t]:[ \t][A-Za-z_(]"
         r"(?:[^%\n]|%(?=\S{1,200} : )){0,2000}?\s=\s(?:\w+::|\^)\w",
     ),
     read=read,
+    name=re.compile(rf"(?={NAME}$)%(?P<stem>.+)"),
     tokens=re.compile(
         "|".join(
             (

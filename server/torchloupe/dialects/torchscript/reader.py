@@ -8,7 +8,8 @@ import re
 from typing import NamedTuple
 
 from torchloupe.dialects.building import GraphBuilder
-from torchloupe.dialects.scanning import STRING, closing_bracket, keyword_items
+from torchloupe.dialects.dialect import Window
+from torchloupe.dialects.scanning import STRING, Cursor, closing_bracket, keyword_items
 from torchloupe.dialects.torchscript.types import parse_type
 from torchloupe.ir.graph import Graph, Node, SourceLine
 from torchloupe.text.span import Span
@@ -45,7 +46,10 @@ _TRAILER = re.compile(
     r"(?:,[ \t]*scope:[ \t]*(?P<scope>[^\s%#]*))?"
     rf"(?:[ \t]*(?P<location>{LOCATION}))?"
 )
-_GRAPH_END = re.compile(r"(?:;\s*\})?")
+_GRAPH_END = re.compile(r";\s*\}")
+_BLOCK_END = re.compile(r"\s*\}")
+_SUBGRAPH = re.compile(r"\s*(?P<with>with) (?P<name>\S+) = graph\(")
+_PARAMETER_INDENT = len("graph(")
 _SCOPE_STEP = re.compile(r"(?:\[|::)([^\[\]]*)\]?$")
 
 
@@ -55,28 +59,46 @@ class _Declaration(NamedTuple):
     type: str
 
 
-def read(text: str, start: int, limit: int) -> Graph:
-    return _Reader(text, start, limit).read()
+def read(window: Window) -> Graph:
+    return _Reader(window).read()
 
 
-class _Reader:
-    def __init__(self, text: str, start: int, limit: int) -> None:
-        self.text, self.at, self.limit = text, start, limit
-        self.header = self._take(_HEADER)
+class _Reader(Cursor):
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self.header = self.take(_HEADER)
         name = (self.header and self.header["name"]) or ""
-        self.builder = GraphBuilder(name, start, is_excerpt=self.header is None)
+        self.builder = GraphBuilder(name, window.start, is_excerpt=self.header is None)
         self.block_owner: Node | None = None
+        self.blocks_open = 0
 
     def read(self) -> Graph:
         if self.header:
-            self._parameters()
+            self._parameters(_PARAMETER_INDENT)
+        while self._body():
+            subgraph = self.take(_SUBGRAPH)
+            if subgraph is None:
+                return self.builder.finish(self.at)
+            self.builder.line(subgraph.start("with"), 0)
+            block = self.builder.open_function(subgraph["name"], subgraph.start("with"))
+            name = Span(*subgraph.span("name"))
+            self.builder.name_function(block, block.label, name, has_one_caller=True)
+            self._parameters(_PARAMETER_INDENT)
+        return self.builder.finish(self.at, missing="the graph's `return`")
+
+    def _body(self) -> bool:
+        """Reads up to a `return`, and says whether there was one."""
         search_from = self.at
-        while found := _NEXT.search(self.text, search_from, max(self.limit, search_from)):
+        while found := self.find(_NEXT, search_from):
             if found.lastgroup == "returns":
                 self._results(found)
-                self._take(_GRAPH_END)
-                return self.builder.finish(self.at)
+                self._closing_brace(_GRAPH_END, 0)
+                while self.builder.block:
+                    self.builder.close_block(self.at)
+                self.blocks_open = 0
+                return True
             if found.lastgroup in ("statement", "effect"):
+                self.builder.line(found.start(), self._indent + (found.lastgroup == "effect"))
                 self._statement(found.start())
             elif found.lastgroup == "block":
                 self._open_block(found)
@@ -86,16 +108,19 @@ class _Reader:
                 self.at = found.end()
                 self.builder.not_understood(Span(*found.span()))
             search_from = max(self.at, found.end())
-        return self.builder.finish(self.at, missing="the graph's `return`")
+        return False
 
-    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self.text, self.at):
-            self.at = match.end()
-        return match
+    @property
+    def _indent(self) -> int:
+        return (2 if self.header else 0) + 4 * self.blocks_open
+
+    def _closing_brace(self, pattern: re.Pattern[str], indent: int) -> None:
+        if self.take(pattern):
+            self.builder.line(self.at - 1, indent)
 
     def _declaration(self) -> _Declaration | None:
         """Reads `%name : Type`, and stops before a bracket that closes the list around it."""
-        match = self._take(_DECLARATION)
+        match = self.take(_DECLARATION)
         if match is None:
             return None
         closer = closing_bracket(self.text, *match.span("type"))
@@ -104,23 +129,31 @@ class _Reader:
         type = self.text[match.start("type") : self.at].strip(" \t,")
         return _Declaration(match["name"], Span(*match.span("name")), type)
 
-    def _parameters(self) -> None:
-        while (gap := self._take(_BEFORE_PARAMETER)) and not gap["closed"]:
-            start = self.at
-            declaration = self._declaration() if start < self.limit else None
+    def _parameters(self, indent: int | None = None) -> None:
+        """With an indent, each but the first has a line of its own."""
+        is_first = True
+        while (gap := self.take(_BEFORE_PARAMETER)) and not gap["closed"]:
+            declaration = self._declaration() if self.at < self.limit else None
             if declaration is None or _CALL.match(self.text, self.at):
                 self.at = gap.start()
                 return
             name, span, type = declaration
-            node = self.builder.add_node("input", name, Span(start, self.at))
-            self.builder.define(node, name, span, parse_type(type or "Tensor"))
+            if indent and not is_first:
+                self.builder.line(span.start, indent)
+            is_first = False
+            self.builder.add_input(name, span, parse_type(type or "Tensor"), self.at)
 
     def _statement(self, start: int) -> None:
         self.at = start
         declarations = list(iter(self._declaration, None))
-        call = self._take(_CALL)
+        call = self.take(_CALL)
         label = call["op"] if call else "?"
         node = self.builder.add_node("constant" if label.endswith("::Constant") else "op", label)
+        if call:
+            node.label_span = Span(*call.span("op"))
+            node.schema = label if label.startswith("aten::") else None
+            if label[-1].isdigit():
+                self.builder.call(node, label, node.label_span, is_required=False)
         understood = call is not None and self._arguments(node)
         if understood:
             self._trailer(node)
@@ -158,7 +191,7 @@ class _Reader:
         return False
 
     def _operands(self, node: Node) -> bool:
-        operands = self._take(_OPERANDS)
+        operands = self.take(_OPERANDS)
         if operands is None:
             return False
         for operand in _OPERAND.finditer(self.text, *operands.span()):
@@ -166,24 +199,31 @@ class _Reader:
         return operands["closed"] is not None
 
     def _trailer(self, node: Node) -> None:
-        trailer = self._take(_TRAILER)
+        trailer = self.take(_TRAILER)
         if trailer and trailer["scope"]:
             node.module = _module_path(trailer["scope"])
         if trailer and trailer["location"]:
             file, line, _column = trailer["location"][1:].strip().rsplit(":", 2)
             node.source = SourceLine(file, int(line))
+            node.source_span = Span(self.text.index(file, trailer.start("location")), self.at)
 
     def _open_block(self, found: re.Match[str]) -> None:
         self.at = found.end()
+        self.builder.line(found.start(), self._indent + 2)
         self.builder.open_block(found["block"], self.block_owner, found.start())
+        self.blocks_open += 1
         self._parameters()
 
     def _close_block(self, found: re.Match[str]) -> None:
         self._results(found)
-        self.block_owner = self.builder.block.owner if self.builder.block else None
-        self.builder.close_block(self.at)
+        if self.blocks_open and self.builder.block:
+            self.blocks_open -= 1
+            self._closing_brace(_BLOCK_END, self._indent + 2)
+            self.block_owner = self.builder.block.owner
+            self.builder.close_block(self.at)
 
     def _results(self, found: re.Match[str]) -> None:
+        self.builder.line(found.start(), self._indent)
         self.at = found.end() - 1
         node = self.builder.add_node("output", found["returns"] or "block result")
         understood = self._operands(node)

@@ -3,27 +3,26 @@
 import re
 from functools import lru_cache
 
-from torchloupe.dialects.scanning import closing_bracket, keyword_items, list_items
+from torchloupe.dialects.scanning import DEEPEST_TYPE, closing_bracket, keyword_items, list_items
 from torchloupe.ir.dtypes import find_dtype
 from torchloupe.ir.types import (
     UNKNOWN,
     ContainerType,
     OpaqueType,
-    Size,
     TensorType,
     Type,
+    is_contiguous,
     parse_size,
 )
 
 _NAMED = re.compile(r"(?P<name>[A-Z]\w*)(?:\((?P<arguments>.*)\))?(?:\[Undefined\])?")
 _SIZE = re.compile(r"(?P<size>\d+|\*|SS\(-?\d+\))(?P<gap>!)?(?::(?P<stride>\d+|\*))?")
 _UNTYPED_TENSORS = ("Tensor", "Dynamic", "UndefinedTensor", "UNKNOWN_TYPE")
-_DEEPEST_CONTAINER = 32
 
 
 @lru_cache(maxsize=4096)
 def parse_type(text: str) -> Type:
-    return _parse(text.strip(), _DEEPEST_CONTAINER)
+    return _parse(text.strip(), DEEPEST_TYPE)
 
 
 def _parse(text: str, depth_left: int) -> Type:
@@ -58,29 +57,15 @@ def _tensor(name: str, arguments: str | None) -> TensorType | None:
     if has_rank and len(sizes) == len(items):
         shape = tuple(parse_size(size["size"]) for size in sizes)
 
-    strides = list_items(keywords.get("strides", "[]")[1:-1]) or [
-        size["stride"] for size in sizes if size["stride"]
-    ]
-    contiguous = _is_contiguous(shape, [parse_size(stride) for stride in strides])
+    printed = list_items(keywords.get("strides", "[]")[1:-1])
+    strides = tuple(
+        map(parse_size, printed or [size["stride"] for size in sizes if size["stride"]])
+    )
     return TensorType(
         dtype.name if dtype else None,
         shape,
         keywords.get("device"),
-        False if any(size["gap"] for size in sizes) else contiguous,
+        False if any(size["gap"] for size in sizes) else is_contiguous(shape, strides),
         {"0": False, "1": True}.get(keywords.get("requires_grad", "")),
+        strides or None,
     )
-
-
-def _is_contiguous(shape: tuple[Size, ...] | None, strides: list[Size]) -> bool | None:
-    if not shape or len(shape) != len(strides):
-        return None
-    if 0 in shape:
-        return True
-    expected = 1
-    for size, stride in zip(reversed(shape), reversed(strides), strict=True):
-        if not isinstance(size, int) or not isinstance(stride, int):
-            return None
-        if size != 1 and stride != expected:
-            return False
-        expected *= size
-    return True

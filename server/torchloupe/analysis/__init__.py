@@ -1,0 +1,1 @@
+"""What can be worked out from a graph, beyond what its dump prints."""

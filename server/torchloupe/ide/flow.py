@@ -1,0 +1,29 @@
+"""The producers and the consumers of a value, one step at a time."""
+
+from torchloupe.ide.navigation import mention_at, node_at, value_of
+from torchloupe.ir.graph import Dump, Node
+from torchloupe.text.span import Span
+
+MOST_NEIGHBOURS = 1000
+Neighbours = dict[Node, list[Span]]
+"""Each neighbour, with the operands that tie it to the node."""
+
+
+def subject(dump: Dump, offset: int) -> Node | None:
+    value = value_of(mention_at(dump, offset))
+    return value.node if value else node_at(dump, offset)
+
+
+def producers(node: Node) -> Neighbours:
+    found: Neighbours = {}
+    for use in node.inputs[:MOST_NEIGHBOURS]:
+        if use.value:
+            found.setdefault(use.value.node, []).append(use.span)
+    return found
+
+
+def consumers(node: Node) -> Neighbours:
+    found: Neighbours = {}
+    for use in [use for value in node.outputs for use in value.uses][:MOST_NEIGHBOURS]:
+        found.setdefault(use.node, []).append(use.span)
+    return found

@@ -1,0 +1,50 @@
+"""Where a tensor's elements lie: in one device's memory, and across devices."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """XLA's `{1,0:T(8,128)S(1)}`."""
+
+    text: str
+    minor_to_major: tuple[int, ...]
+    tiles: tuple[tuple[int, ...], ...] = ()
+    element_bits: int | None = None
+    memory_space: int | None = None
+
+    def padded_sizes(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """The shape, with the sizes that the outermost tile covers rounded up to it."""
+        steps = dict(zip(self.minor_to_major, reversed(self.tiles[0]), strict=False))
+        return tuple(
+            _tiles_across(size, steps.get(axis, 1)) * steps.get(axis, 1)
+            for axis, size in enumerate(shape)
+        )
+
+    def padded_count(self, shape: tuple[int, ...]) -> int:
+        """Each tile splits the minor sizes into a count of tiles and the tile's own sizes."""
+        sizes = [shape[axis] for axis in reversed(self.minor_to_major)]
+        for tile in self.tiles:
+            sizes = [1] * (len(tile) - len(sizes)) + sizes
+            counts = map(_tiles_across, sizes[-len(tile) :], tile)
+            sizes = [*sizes[: -len(tile)], *counts, *tile]
+        return math.prod(sizes)
+
+
+def _tiles_across(size: int, step: int) -> int:
+    return -(-size // step)
+
+
+@dataclass(frozen=True, slots=True)
+class Sharding:
+    """XLA's `{devices=[4,1,2]<=[8] last_tile_dim_replicate}`."""
+
+    text: str
+    splits: tuple[int, ...] = ()
+    """Into how many parts each dimension is cut."""
+    subgroups: tuple[tuple[str, int], ...] = ()
+    """`replicated` or `manual`, over how many devices."""
+    whole: str | None = None
+    """`replicated`, `manual` or `maximal`, when no dimension is cut."""
+    device: int | None = None

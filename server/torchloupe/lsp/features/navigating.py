@@ -1,0 +1,120 @@
+"""Features that lead to another place."""
+
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from torchloupe.ide import flow, navigation
+from torchloupe.ide import references as mentions
+from torchloupe.ide.links import Places, exists, locate, source_spans
+from torchloupe.ide.outline import node_symbol
+from torchloupe.ir.graph import Node, Value
+from torchloupe.lsp.documents import Snapshot
+from torchloupe.lsp.features.request import MOST_RESULTS, SYMBOL_KINDS, Request
+
+_NOT_HERE = "This file is not on this machine: map its folder in torchloupe.pathMappings"
+
+
+def definition(request: Request, params: types.DefinitionParams) -> types.Location | None:
+    snapshot = request.snapshot
+    span = navigation.definition(snapshot.dump, snapshot.offset(params.position))
+    return span and types.Location(snapshot.uri, snapshot.range(span))
+
+
+def references(request: Request, params: types.ReferenceParams) -> list[types.Location]:
+    snapshot = request.snapshot
+    return [
+        types.Location(snapshot.uri, snapshot.range(mention.span))
+        for mention in mentions.references(snapshot.dump, snapshot.offset(params.position))[
+            :MOST_RESULTS
+        ]
+        if params.context.include_declaration or not isinstance(mention, Value)
+    ]
+
+
+def highlights(
+    request: Request, params: types.DocumentHighlightParams
+) -> list[types.DocumentHighlight]:
+    snapshot, kinds = request.snapshot, types.DocumentHighlightKind
+    return [
+        types.DocumentHighlight(
+            snapshot.range(mention.span), kinds.Write if isinstance(mention, Value) else kinds.Read
+        )
+        for mention in mentions.references(snapshot.dump, snapshot.offset(params.position))[
+            :MOST_RESULTS
+        ]
+    ]
+
+
+def links(request: Request, _: types.DocumentLinkParams) -> list[types.DocumentLink]:
+    places = _places(request)
+
+    @cache
+    def target(file: str) -> tuple[str, str | None] | None:
+        path = locate(file, places)
+        return (path.as_uri(), None if exists(path) else _NOT_HERE) if path else None
+
+    return [
+        types.DocumentLink(request.snapshot.range(span), f"{found[0]}#L{source.line}", found[1])
+        for span, source in islice(source_spans(request.snapshot.dump), MOST_RESULTS)
+        if (found := target(source.file))
+    ]
+
+
+def _places(request: Request) -> Places:
+    workspace = request.server.workspace
+    uris = [*(folder.uri for folder in workspace.folders.values()), workspace.root_uri or ""]
+    roots = [Path(path) for uri in uris if uri.startswith("file:") and (path := to_fs_path(uri))]
+    own = to_fs_path(request.snapshot.uri) if request.snapshot.uri.startswith("file:") else None
+    first_root = str(roots[0]) if roots else "."
+    return Places(
+        (*roots, *([Path(own).parent] if own else [])),
+        {
+            prefix: to.replace("${workspaceFolder}", first_root)
+            for prefix, to in request.server.settings.path_mappings.items()
+        },
+    )
+
+
+def hierarchy_root(
+    request: Request, params: types.CallHierarchyPrepareParams
+) -> list[types.CallHierarchyItem] | None:
+    node = flow.subject(request.snapshot.dump, request.snapshot.offset(params.position))
+    return [_item(request.snapshot, node)] if node else None
+
+
+def consumers(
+    request: Request, params: types.CallHierarchyIncomingCallsParams
+) -> list[types.CallHierarchyIncomingCall]:
+    snapshot = request.snapshot
+    node = flow.subject(snapshot.dump, snapshot.offset(params.item.selection_range.start))
+    return [
+        types.CallHierarchyIncomingCall(_item(snapshot, other), list(map(snapshot.range, spans)))
+        for other, spans in (flow.consumers(node) if node else {}).items()
+    ]
+
+
+def producers(
+    request: Request, params: types.CallHierarchyOutgoingCallsParams
+) -> list[types.CallHierarchyOutgoingCall]:
+    snapshot = request.snapshot
+    node = flow.subject(snapshot.dump, snapshot.offset(params.item.selection_range.start))
+    return [
+        types.CallHierarchyOutgoingCall(_item(snapshot, other), list(map(snapshot.range, spans)))
+        for other, spans in (flow.producers(node) if node else {}).items()
+    ]
+
+
+def _item(snapshot: Snapshot, node: Node) -> types.CallHierarchyItem:
+    symbol = node_symbol(node)
+    return types.CallHierarchyItem(
+        symbol.name,
+        SYMBOL_KINDS[symbol.kind],
+        snapshot.uri,
+        snapshot.range(symbol.span),
+        snapshot.range(symbol.name_span),
+        detail=symbol.detail,
+    )

@@ -1,0 +1,38 @@
+import json
+
+from tests.support.dumps import EXAMPLE_DUMPS
+from tests.support.requirements import EXAMPLES
+from tests.support.shell import torchloupe
+
+BROKEN = "> graph(%x : int):\n>   return (%é, %y)\n"
+
+
+def test_check_is_silent_on_a_producers_own_dumps():
+    result = torchloupe("check", *EXAMPLES.glob("dumps/*"))
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_check_names_the_place_in_the_users_file(tmp_path):
+    (tmp_path / "a.txt").write_text(BROKEN, "utf-16")
+    result = torchloupe("check", "a.txt", cwd=tmp_path)
+    assert result.returncode == 1
+    assert result.stdout.splitlines()[1] == "a.txt:2:17: error: %y is not defined in this scope."
+    problems = json.loads(torchloupe("check", "--json", "a.txt", cwd=tmp_path).stdout)["problems"]
+    assert [(each["line"], each["column"]) for each in problems] == [(2, 13), (2, 17)]
+
+
+def test_check_goes_on_after_a_binary_file(tmp_path):
+    (tmp_path / "a.txt").write_text(BROKEN, "utf-8")
+    (tmp_path / "module.pb").write_bytes(bytes(range(256)))
+    result = torchloupe("check", "module.pb", "a.txt", cwd=tmp_path)
+    assert (result.returncode, len(result.stdout.splitlines())) == (2, 2)
+    assert "module.pb is a binary file" in result.stderr
+
+
+def test_format_prints_and_leaves_the_file(tmp_path):
+    clean = EXAMPLE_DUMPS["cnn-lazy.log"]
+    text = "Here: " + " ".join(clean.split())
+    (tmp_path / "a.txt").write_text(text)
+    assert torchloupe("format", "a.txt", cwd=tmp_path).stdout == f"Here:\n{clean}"
+    assert torchloupe("format", "--strip", "a.txt", cwd=tmp_path).stdout == clean
+    assert (tmp_path / "a.txt").read_text() == text

@@ -44,7 +44,7 @@ def test_with_no_output_named_no_file_is_overwritten(tmp_path):
 @pytest.mark.parametrize("label", ['"]; x [image="a', "<b>x</b>", "\\N \\", "a &amp b", '\\"'])
 def test_a_label_stays_text_in_dot(tmp_path, label):
     written = label.replace("&", "&amp;").replace("\\", "\\\\").replace('"', '\\"')
-    (tmp_path / "in.gv").write_text(f'digraph {{ a [label="{written}"] }}')
+    (tmp_path / "in.gv").write_text(f'digraph {{ 1 [label="{written}"] }}')
     torchloupe("render", "in.gv", "-o", "out.gv", cwd=tmp_path)
     svg = subprocess.check_output([program("dot"), "-Tsvg", tmp_path / "out.gv"])
     assert [text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")] == [label]

@@ -51,13 +51,12 @@ class _Part(NamedTuple):
     blocks: list[Block]
 
 
-def scene(
-    title: str, caption: str, graphs: Sequence[Graph], cursor: int | None = None
-) -> dict[str, Any]:
+def scene(title: str, caption: str, graphs: Sequence[Graph], cursor: int = -1) -> dict[str, Any]:
     """All that the viewer is given. It opens on the innermost part at the cursor."""
     shown = [part for graph in graphs for part in _parts(graph, is_alone=len(graphs) == 1)]
-    around = [part for part in shown if cursor is not None and part.span.touches(cursor)]
-    innermost = min(around, key=lambda part: part.span.end - part.span.start, default=shown[0])
+    above = [part for part in shown if part.span.start <= cursor]
+    around = [part for part in above if part.span.touches(cursor)]
+    innermost = max(around or above or shown[:1], key=lambda part: part.span.start)
     return {
         "title": title,
         "caption": caption,

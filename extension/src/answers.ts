@@ -27,6 +27,12 @@ export class Answers {
     return this.stored().files[document.uri.toString()]?.[name ?? ""] ?? {};
   }
 
+  /** For a dump, each graph's key stands where a model's name would. */
+  inputsOf(document: TextDocument): [key: string, answer: string][] {
+    const all = Object.entries(this.stored().files[document.uri.toString()] ?? {});
+    return all.flatMap(([key, answer]) => (answer?.inputs ? [[key, answer.inputs]] : []));
+  }
+
   async update(document: TextDocument, name: string | undefined, change: Answer): Promise<void> {
     const stored = this.stored();
     const uri = document.uri.toString();

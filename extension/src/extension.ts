@@ -4,6 +4,7 @@ import { commands, type ExtensionContext, languages, window, workspace } from "v
 import { Answers } from "./answers";
 import { DevicePicker } from "./device-picker";
 import { watchDumps } from "./dump-watcher";
+import { giveInputs } from "./give-inputs";
 import { mayHoldModel } from "./markers";
 import { ModelLenses } from "./model-lenses";
 import { Panel } from "./panel";
@@ -16,16 +17,11 @@ let server: Server | undefined;
 export function activate(context: ExtensionContext): void {
   const log = window.createOutputChannel("torchloupe server", { log: true });
   const output = window.createOutputChannel("torchloupe");
-  const started = (server = new Server(context, log));
+  const answers = new Answers(context.workspaceState);
+  const started = (server = new Server(context, log, answers));
   const panel = new Panel(context.extensionUri);
   const devices = new DevicePicker(server, context.workspaceState);
-  const renderer = new Renderer(
-    server,
-    panel,
-    devices,
-    new Answers(context.workspaceState),
-    output,
-  );
+  const renderer = new Renderer(server, panel, devices, answers, output);
 
   function followActiveEditor(): void {
     // With no active editor the panel may have the focus, and the controls should stay.
@@ -56,6 +52,9 @@ export function activate(context: ExtensionContext): void {
     commands.registerCommand("torchloupe.changeInputs", () => renderer.changeInputs()),
     commands.registerCommand("torchloupe.showGraph", (resource) =>
       showGraph(started, panel, resource),
+    ),
+    commands.registerCommand("torchloupe.giveInputs", (...lens: unknown[]) =>
+      giveInputs(started, answers, lens),
     ),
     commands.registerCommand("torchloupe.selectDevice", () => devices.pick()),
   );

@@ -1,6 +1,11 @@
 /** The server's `torchloupe/…` messages. server/torchloupe/lsp/requests.py answers them. */
 
-import { type Position, ProgressType, RequestType } from "vscode-languageclient/node";
+import {
+  NotificationType,
+  type Position,
+  ProgressType,
+  RequestType,
+} from "vscode-languageclient/node";
 import type { Scene } from "../viewer/picture";
 
 export interface Failure {
@@ -71,3 +76,15 @@ export const capture = new RequestType<CaptureParams, Capture, void>("torchloupe
 
 /** Sent as progress, with the capture's `run` as its token. */
 export const captureEvent = new ProgressType<{ stage?: string; output?: string }>();
+
+/** Gives the reason why an answer does not fit a graph, or null. */
+export const checkInputs = new RequestType<
+  { uri: string; key: string; answer: string },
+  string | null,
+  void
+>("torchloupe/checkInputs");
+
+export const giveInputs = new NotificationType<{
+  uri: string;
+  answers: [key: string, answer: string][];
+}>("torchloupe/giveInputs");

@@ -16,9 +16,11 @@ import {
   RevealOutputChannelOn,
   State,
 } from "vscode-languageclient/node";
+import type { Answers } from "./answers";
 import { showNoPython } from "./failures";
 import { serverPython } from "./interpreter";
 import { DUMP_LANGUAGES, mayHaveGainedDump, mayHoldDump, TEXT_LANGUAGES } from "./markers";
+import { giveInputs } from "./protocol";
 
 const SELECTOR = [...DUMP_LANGUAGES, ...TEXT_LANGUAGES].map((language) => ({ language }));
 
@@ -41,6 +43,7 @@ export class Server implements Disposable {
   constructor(
     private readonly context: ExtensionContext,
     private readonly log: LogOutputChannel,
+    private readonly answers: Answers,
   ) {}
 
   /** Undefined when it cannot start. The user is told once, and again at each command. */
@@ -59,8 +62,14 @@ export class Server implements Disposable {
       this.sent.add(document);
       const params = client.code2ProtocolConverter.asOpenTextDocumentParams(document);
       await client.sendNotification(DidOpenTextDocumentNotification.type, params);
+      if (this.answers.inputsOf(document).length > 0) await this.sendInputs(client, document);
     }
     return client.code2ProtocolConverter.asUri(document.uri);
+  }
+
+  async sendInputs(client: LanguageClient, document: TextDocument): Promise<void> {
+    const uri = client.code2ProtocolConverter.asUri(document.uri);
+    await client.sendNotification(giveInputs, { uri, answers: this.answers.inputsOf(document) });
   }
 
   dispose(): void {

@@ -18,6 +18,7 @@ export interface Picture {
   boxes: Box[];
   edges: [tail: number, head: number][];
   groups: Group[];
+  has_inferred: boolean;
 }
 
 export interface Scene {

@@ -124,10 +124,11 @@ export class Viewer {
     }
   }
 
-  private describe({ name, boxes, edges }: Picture): void {
+  private describe({ name, boxes, edges, has_inferred }: Picture): void {
     const size = `${counted(boxes.length, "node")}, ${counted(edges.length, "edge")}`;
     const kinds = [...new Set(boxes.map((box) => box.kind))].sort();
     const legend = kinds.map((kind) => html("span", { class: `key ${kindClass(kind)}` }, [kind]));
+    if (has_inferred) legend.push(html("span", {}, ["~ inferred shape"]));
     this.footer.replaceChildren(...legend, html("span", { class: "size" }, [size]));
     this.canvas.setAttribute("aria-label", `${name}: ${size}`);
   }

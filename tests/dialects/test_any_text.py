@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.dumps import EXAMPLE_DUMPS, essence, read
+from tests.support.dumps import EXAMPLE_DUMPS, essence, inferred, read
 from tests.support.requirements import EXAMPLES, program, shared
 from tests.support.wrappings import WRAPPINGS
 from torchloupe.dialects import MARKER
@@ -66,7 +66,7 @@ def test_several_dialects_in_one_log():
 @pytest.mark.parametrize("folder", ["dot", "fx", "hlo", "jit", "lazy", "mlir"])
 def test_real_dumps_have_no_problem(folder):
     for path in shared(f"corpus/{folder}").iterdir():
-        dump = read(path.read_text("utf-8"))
+        dump = inferred(path.read_text("utf-8"))
         assert dump.graphs, path.name
         assert dump.problems == [], path.name
         mentions = [mention for graph in dump.graphs for mention in graph.mentions]
@@ -86,7 +86,7 @@ def mangled_dumps(draw):
 @settings(max_examples=600)
 @given(mangled_dumps())
 def test_no_prefix_deletion_or_splice_breaks_a_reader_or_a_feature(text):
-    dump = read(text)
+    dump = inferred(text)
     spans = [token.span for token in tokens(dump, Span(0, len(dump.text)))]
     assert all(a.end <= b.start for a, b in pairwise(spans))
     assert all(hint.label for hint in hints(dump, Span(0, len(dump.text)), HintKinds()))
@@ -97,7 +97,7 @@ def test_no_prefix_deletion_or_splice_breaks_a_reader_or_a_feature(text):
         )
         symbols += symbol.children
     with suppress(Failure):
-        assert essence(read(format_dump(Source(dump.text), dump))) == essence(dump)
+        assert essence(read(format_dump(Source(dump.text), dump))) == essence(read(text))
     for graph, saved in zip(dump.graphs, from_json(to_json(dump.graphs)), strict=True):
         assert [p.edges for p in pictures([saved])] == [p.edges for p in pictures([graph])]
         assert to_dot(pictures([graph])).startswith("digraph")
@@ -120,7 +120,9 @@ NESTINGS = {
 @pytest.mark.parametrize("name", NESTINGS)
 def test_nesting_is_read_up_to_the_limit_and_refused_past_it(name):
     first, opening, closing, last = NESTINGS[name]
-    deep = read(first + opening * (DEEPEST_NESTING - 1) + closing * (DEEPEST_NESTING - 1) + last)
+    deep = inferred(
+        first + opening * (DEEPEST_NESTING - 1) + closing * (DEEPEST_NESTING - 1) + last
+    )
     assert (len(deep.graphs[0].blocks) >= DEEPEST_NESTING - 1, deep.problems) == (True, [])
     assert outline(deep) and pictures(deep.graphs)
     (problem,) = read(first + opening * 100_000 + closing * 100_000 + last).problems

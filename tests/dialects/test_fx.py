@@ -1,5 +1,3 @@
-import contextlib
-import io
 import os
 import subprocess
 import sys
@@ -8,7 +6,8 @@ import pytest
 import torch
 from torch import nn
 
-from tests.support.dumps import messages, read, types
+from tests.support.dumps import fx_table, messages, read, types
+from tests.support.requirements import shared_text
 from torchloupe.ir.dtypes import dtype_name
 
 
@@ -50,12 +49,6 @@ MODULES = {
 }
 
 
-def table(module):
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        module.graph.print_tabular()
-    return printed.getvalue()
-
-
 PRINTS = {
     "code": lambda module: module.code,
     "readable": lambda module: module.print_readable(False),
@@ -64,7 +57,7 @@ PRINTS = {
     ),
     "coloured": lambda module: module.print_readable(False, colored=True),
     "graph": lambda module: str(module.graph),
-    "table": table,
+    "table": fx_table,
 }
 
 
@@ -134,3 +127,29 @@ def test_a_release_defines_nothing_and_a_fragment_gets_one_note():
     """)
     assert types(dump.graphs[0]) == {"relu": "f32[s0, 2*s1]", "neg": "f32[s0, 2*s1]"}
     assert messages(dump) == [("note", "This is an excerpt: it does not define addmm.")]
+
+
+def test_what_a_compile_backend_is_given():
+    graphs = []
+
+    @torch.compiler.nested_compile_region
+    def layer(x): return x.sin()  # fmt: skip
+
+    torch.compile(
+        lambda x: layer(layer(x)), backend=lambda module, _: graphs.append(module) or module
+    )(torch.ones(3))
+    for text in (str(graphs[0].graph), graphs[0].print_readable(False)):
+        (graph,) = read(text).graphs
+        assert (graph.dialect, graph.problems) == ("torch-fx", [])
+    assert [len(block.symbol.uses) for block in graph.blocks] == [2]
+
+
+def test_an_unlifted_export_unpacks_its_inputs_into_their_own_names():
+    assert (
+        read(exported(nn.Linear(3, 2), torch.ones(3)).module().print_readable(False)).problems == []
+    )
+
+
+def test_graphs_take_the_names_that_the_log_gives_them():
+    dump = read(shared_text("corpus/fx/torch-2.13-aot-graphs.log"))
+    assert [graph.name for graph in dump.graphs] == ["Forward graph 0", "Backward graph 0"]

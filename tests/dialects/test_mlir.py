@@ -112,3 +112,16 @@ def test_a_cut_gives_one_warning_and_no_shape():
     )
     assert [severity for severity, _ in messages(dump)] == ["warning"]
     assert types(dump.graphs[0])["%0"] == "?"
+
+
+def test_shardy_shardings_and_their_mesh():
+    (graph,) = read("""
+        module @m {
+          sdy.mesh @mesh = <["a"=2, "b"=2]>
+          func.func @main(%x: tensor<4x4xf32> {sdy.sharding = #sdy.sharding<@mesh, [{"a"}, {}]>}) {
+            %0 = sdy.sharding_constraint %x <@mesh, [{}, {"a", "b"}]> : tensor<4x4xf32>
+          }
+        }
+    """).graphs
+    assert [node.sharding.axes for node in graph.nodes] == [(("a",), ()), ((), ("a", "b"))]
+    assert [mention.value.name for mention in graph.mentions[-1:]] == ["@mesh"]

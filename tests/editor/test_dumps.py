@@ -84,6 +84,26 @@ def test_hints_links_and_rename(editor):
     expect(editor.page.locator(".tab.active")).to_contain_text("encoder_layer.py")
 
 
+def test_given_inputs_fill_a_graph_in_and_are_remembered(editor):
+    text = "graph(%x : Tensor):\n  %y : Tensor = aten::t(%x)\n"
+    text += "  %z : Tensor = aten::mm(%x, %y)\n  return (%z)\n"
+    (editor.folder / "scripted.txt").write_text(text)
+    editor.open("scripted.txt")
+    editor.page.get_by_role("button", name="Give the input shapes").click()
+    editor.answer("f32[batch,16]")
+    lines = editor.page.locator(".editor-instance .view-lines")
+    expect(lines).to_contain_text(re.compile(r"~f32\[batch,\sbatch\]"))
+    editor.command("View: Close All Editors")
+    editor.page.reload()
+    editor.page.wait_for_selector(".explorer-folders-view .monaco-list-row")
+    editor.open("scripted.txt")
+    editor.command("Show graph")
+    expect(editor.node("aten::t")).to_contain_text("~f32[16, batch]")
+    editor.go_to(3, 4)
+    expect(editor.hover()).to_contain_text("inferred")
+    assert (editor.folder / "scripted.txt").read_text() == text
+
+
 def test_the_panel_keeps_its_place_while_hidden(editor):
     editor.open("lstm-torchviz.gv")
     editor.command("Show graph")

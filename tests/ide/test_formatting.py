@@ -58,3 +58,16 @@ def test_torch_parses_the_laid_out_sample():
     # Today's parser knows neither `!` nor scopes, nor all the ops of that time.
     modern = re.sub(r"!|, scope: \S+", "", text).replace("prim::Int", "aten::Int")
     assert len(list(torch._C.parse_ir(modern).inputs())) == 21
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3\n from: %a = f32[] add(%x, %y)\n from: %b = f32[] neg(%a)\n",
+        "def forward(self, x):\n"
+        "    # File: t.py:4 in forward, code: def forward(self, x): return -x\n"
+        "    neg = -x;  x = None\n    return neg\n",
+    ],
+)
+def test_what_only_quotes_a_statement_stays(text):
+    assert formatted(text) == text

@@ -58,7 +58,7 @@ def test_a_dot_node_shows_its_label_kind_and_neighbours():
         DOT.replace("1 ->", "1$0 ->"),
         """
         **`?[5]`**
-        dtype not printed · 5 elements
+        dtype unknown · 5 elements
         ---
         `fc.bias` · parameter
         Used 1 time, by:
@@ -77,7 +77,7 @@ def test_an_arrow_shows_both_ends():
 
 
 def test_a_bare_tensor_has_no_shape():
-    assert hover_text("graph($0%x : Tensor):").startswith("**`?[...]`**\n\nThe dump does not print")
+    assert hover_text("graph($0%x : Tensor):").startswith("**`?[...]`**\n\nshape unknown")
 
 
 def test_a_printed_type_tells_about_its_value_and_a_keyword_about_nothing():

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from tests.support.client import Client
-from tests.support.dumps import EXAMPLE_DUMPS, essence, read
+from tests.support.dumps import EXAMPLE_DUMPS, essence, inferred, read
 
 SCRIPT = """\
 graph(%x : Float(2, 3), %c : bool):
@@ -230,7 +230,7 @@ def test_formatting_and_stripping(client):
 @pytest.mark.parametrize("name", EXAMPLE_DUMPS)
 def test_every_format_has_every_feature(client, name):
     text = EXAMPLE_DUMPS[name]
-    (graph,) = read(text).graphs
+    (graph,) = inferred(text).graphs
     use = next(use for node in graph.nodes for use in node.inputs)
     document, cursor = client.open(text), use.span.start
     assert document.type_at(cursor) == str(use.value.type)

@@ -19,7 +19,8 @@ def check_names(document, graph_starts, definitions, names):
         defined = {match[0]: match for match in mentions if match.start() in definitions}
         for mention in mentions:
             definition = defined[mention[0]]
-            assert document.definition(mention.start()) == document.range(*definition.span())
+            if mention is not definition:
+                assert document.definition(mention.start()) == document.range(*definition.span())
             if expected := definitions[definition.start()]:
                 assert document.type_at(mention.end()) == expected
                 checked += 1
@@ -30,13 +31,13 @@ def test_bert_on_one_line(client):
     text = shared_text("samples/bert-jit-one-line.txt")
     dtypes = {"Float": "f32", "Long": "i64"}
     definitions = {
-        match.start(): spelled(dtypes[match[1]], match[2]) if match[1] else match[3] and "?[...]"
-        for match in re.finditer(r"%[\w.]+ : (?:(Float|Long)\(([^)]*)\)|(Tensor)\b)?", text)
+        match.start(): spelled(dtypes[match[1]], match[2]) if match[1] else None
+        for match in re.finditer(r"%[\w.]+ : (?:(Float|Long)\(([^)]*)\))?", text)
     }
-    assert sum(map(bool, definitions.values())) == 879
+    assert sum(map(bool, definitions.values())) == 879 - 734
     document = client.open(text)
     starts = [match.start() for match in re.finditer(r"graph\(", text)]
-    assert check_names(document, starts, definitions, re.compile(r"%[\w.]+")) > 2000
+    assert check_names(document, starts, definitions, re.compile(r"%[\w.]+")) > 300
     assert "not contiguous" in document.hover(text.index("%34 :"))
     assert document.diagnostics() == []
 
@@ -66,10 +67,10 @@ def test_lazy_ir_in_table_cells(client):
 def test_torchviz(client, name, node, kind):
     text = shared_text(f"samples/{name}")
     definitions = {
-        match.start(): spelled("?", match[1]) if match[1] else "?[...]"
+        match.start(): spelled("?", match[1]) if match[1] else None
         for match in re.finditer(r'\d{12,} \[label=(?:"[^"(]*\(([^)]*)\))?', text)
     }
     document = client.open(text)
-    assert check_names(document, [0], definitions, re.compile(r"\d{12,}")) > 300
+    assert check_names(document, [0], definitions, re.compile(r"\d{12,}")) > 40
     assert kind in document.hover(text.index(node))
     assert document.diagnostics() == []

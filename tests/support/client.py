@@ -110,7 +110,7 @@ class Document:
         return found and found["contents"]["value"]
 
     def type_at(self, offset):
-        return self.hover(offset).splitlines()[0].strip("*`")
+        return self.hover(offset).split("`")[1]
 
     def definition(self, offset):
         found = self.ask("definition", offset)

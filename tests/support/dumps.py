@@ -1,8 +1,12 @@
 """Reads dumps for tests. `$0` in a text marks the cursor."""
 
+import contextlib
+import io
 import textwrap
 
 from tests.support.requirements import EXAMPLES
+from torchloupe.analysis.shapes import infer
+from torchloupe.analysis.shapes.given import assign
 from torchloupe.dialects import read_dump
 from torchloupe.text.source import Source
 
@@ -42,3 +46,15 @@ def essence(dump):
 
 def messages(dump):
     return [(problem.severity, problem.message) for problem in dump.problems]
+
+
+def inferred(text, *inputs):
+    dump = read(text)
+    infer(dump, assign(dump.graphs[0], inputs) if inputs else None)
+    return dump
+
+
+def fx_table(module):
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        module.graph.print_tabular()
+    return printed.getvalue()

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from torchloupe.ir.graph import Node
@@ -11,7 +11,12 @@ from torchloupe.ir.types import ContainerType, TensorType, Type
 _SCHEMA = re.compile(r"(?P<op>[\w:]+)(?:\.(?P<overload>\w+))?\((?P<parameters>.*?)\) ->")
 _PARAMETER = re.compile(
     r"(?:^|, )(?:(?P<star>\*)(?=,)"
-    r"|(?P<type>[\w?\[\]]+)(?:\([^()]*\))?(?P<more>[\w?\[\]]*) (?P<name>\w+))"
+    r"|(?P<type>[\w?\[\]]+)(?:\([^()]*\))?(?P<more>[\w?\[\]]*) (?P<name>\w+)(?P<default>=)?)"
+)
+# Signatures that old dumps use, and that are no prefix of today's.
+_RETIRED = tuple(
+    f"aten::{op}(Tensor grad_output, Tensor output, int dim, Tensor self) -> Tensor"
+    for op in ("_softmax_backward_data", "_log_softmax_backward_data")
 )
 _NUMBERS = ("int", "float", "bool", "complex", "Scalar", "SymInt", "SymFloat", "SymBool")
 _ENUMERATIONS = ("ScalarType", "Layout", "MemoryFormat", "DeviceIndex")
@@ -22,6 +27,7 @@ class Parameter:
     name: str
     type: str
     is_keyword_only: bool
+    has_default: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +40,18 @@ class Schema:
 @cache
 def _lines_by_op() -> dict[str, list[str]]:
     table: dict[str, list[str]] = {}
-    for line in Path(__file__).with_name("aten_schemas.txt").read_text("utf-8").splitlines()[1:]:
+    lines = Path(__file__).with_name("aten_schemas.txt").read_text("utf-8").splitlines()[1:]
+    for line in (*lines, *_RETIRED):
         table.setdefault(line.partition("(")[0].partition(".")[0], []).append(line)
     return table
 
 
-@cache
-def _overloads(op: str) -> tuple[Schema, ...]:
+@lru_cache(maxsize=4096)
+def overloads(op: str) -> tuple[Schema, ...]:
+    """Takes the name without `aten::`."""
     return tuple(
         Schema(line, match["overload"] or "default", _parameters(match["parameters"]))
-        for line in _lines_by_op()[op]
+        for line in _lines_by_op().get(f"aten::{op}", ())
         if (match := _SCHEMA.match(line))
     )
 
@@ -55,27 +63,32 @@ def _parameters(text: str) -> tuple[Parameter, ...]:
             is_keyword_only = True
         else:
             parameters.append(
-                Parameter(match["name"], match["type"] + match["more"], is_keyword_only)
+                Parameter(
+                    match["name"],
+                    match["type"] + match["more"],
+                    is_keyword_only,
+                    bool(match["default"]),
+                )
             )
     return tuple(parameters)
 
 
 def schemas_of(node: Node) -> list[Schema]:
     """The overloads that the node can be. None for an op whose signature has since changed."""
-    op, _, overload = (node.schema or "").partition(".")
-    if op not in _lines_by_op():
-        return []
-    named = [each for each in _overloads(op) if overload in ("", each.overload)]
+    op, _, overload = (node.schema or "").removeprefix("aten::").partition(".")
+    named = [each for each in overloads(op) if overload in ("", each.overload)]
     if node.arguments is not None:
         count = len(node.arguments)
         return [s for s in named if sum(not p.is_keyword_only for p in s.parameters) >= count]
-    types = [use.value.type if use.value else None for use in node.inputs]
+    types = [_printed(use.value.type) if use.value else "" for use in node.inputs]
+    if any(each.startswith("Dict") for each in types):  # Their overloads differ in the key alone.
+        return []
     fitting = [
         each
         for each in named
-        if len(each.parameters) == len(types) and all(map(_accepts, each.parameters, types))
+        if len(each.parameters) == len(types) and all(map(accepts, each.parameters, types))
     ]
-    exact = [s for s in fitting if all(map(_is_exactly, s.parameters, types))]
+    exact = [s for s in fitting if all(map(is_exactly, s.parameters, types))]
     return exact or fitting
 
 
@@ -94,24 +107,35 @@ def _printed(type: Type) -> str:
     return str(type).removeprefix("!torch.").replace("list<int>", "int[]")
 
 
-def _accepts(parameter: Parameter, type: Type | None) -> bool:
-    given, wanted = "?" if type is None else _printed(type), parameter.type
+def accepts(parameter: Parameter, given: str) -> bool:
+    """`given` is a type in the spelling of schemas, and is empty or `?` when it may be any."""
     if given in ("None", "NoneType", "none"):
-        return wanted.endswith("?")
-    given, wanted = given.rstrip("?"), wanted.rstrip("?")
+        return parameter.type.endswith("?")
+    given, wanted = given.rstrip("?"), parameter.type.rstrip("?")
+    if not given or wanted in ("t", "Any"):
+        return True
     if given.endswith("]"):
-        return "[" in wanted and (
-            wanted[0] == "t" or given.startswith("Tensor") == wanted.startswith("Tensor")
+        # A traced graph may put tensors of no dimensions in a list of sizes.
+        is_alike = (
+            given == "[]" or given.startswith(("Tensor", "None")) or not wanted.startswith("Tensor")
         )
+        return "[" in wanted and is_alike
     if given == "Tensor":
-        # A traced graph passes a number as a tensor of no dimensions.
-        return wanted in ("Tensor", "t", "Scalar", "Any")
+        return wanted in ("Tensor", "Scalar")
     if given in _NUMBERS:
-        return wanted in (*_NUMBERS, *_ENUMERATIONS, "t", "Any")
-    return True
+        # Python's functions take one number for a list of them, and for a tensor.
+        return wanted.partition("[")[0] in (*_NUMBERS, *_ENUMERATIONS) or wanted == "Tensor"
+    if given == "ScalarType":
+        return wanted in (*_ENUMERATIONS, "int")
+    return (
+        wanted in ("str", "Device")
+        if given in ("str", "Device")
+        else not wanted.startswith("Tensor")
+    )
 
 
-def _is_exactly(parameter: Parameter, type: Type | None) -> bool:
-    given = "" if type is None else _printed(type)
+def is_exactly(parameter: Parameter, given: str) -> bool:
     wanted = parameter.type.rstrip("?").replace("SymInt", "int")
-    return given == wanted if given in ("Tensor", *_NUMBERS) else True
+    if given in _NUMBERS:
+        return wanted in (given, "Scalar") or (given == "int" and wanted in _ENUMERATIONS)
+    return given == wanted if given == "Tensor" else True

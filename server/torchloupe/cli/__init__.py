@@ -53,13 +53,7 @@ def _parser() -> argparse.ArgumentParser:
         help="ends in .html, .svg, .png, .pdf, .gv or .json (default: a new .html file here)",
     )
     render.add_argument("--device", default="cpu", metavar="D", help="cpu (default), meta, cuda, …")
-    render.add_argument(
-        "--input",
-        action="append",
-        default=[],
-        metavar="SPEC",
-        help="an input, as 'f32[8,3,224,224]' or 'input_ids=i64[2,128]'; repeat it for several",
-    )
+    _add_inputs(render)
     render.add_argument(
         "--python",
         default=sys.executable,
@@ -71,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="list the problems in dumps")
     check.add_argument("files", nargs="+", type=Path, metavar="FILE")
     check.add_argument("--json", action="store_true", help="print them as JSON")
+    _add_inputs(check)
     check.set_defaults(run=_check)
 
     format = commands.add_parser("format", help="print a dump laid out as its producer would")
@@ -78,6 +73,16 @@ def _parser() -> argparse.ArgumentParser:
     format.add_argument("--strip", action="store_true", help="leave out the text around the graphs")
     format.set_defaults(run=_format)
     return parser
+
+
+def _add_inputs(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        metavar="SPEC",
+        help="an input, as 'f32[8,3,224,224]' or 'input_ids=i64[2,128]'; repeat it for several",
+    )
 
 
 def _lsp(_: argparse.Namespace) -> int:
@@ -103,7 +108,7 @@ def _render(arguments: argparse.Namespace) -> int:
 def _check(arguments: argparse.Namespace) -> int:
     from torchloupe.cli.dumps import check
 
-    return check(arguments.files, as_json=arguments.json)
+    return check(arguments.files, arguments.input, as_json=arguments.json)
 
 
 def _format(arguments: argparse.Namespace) -> int:

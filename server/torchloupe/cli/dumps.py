@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from torchloupe.analysis.shapes import infer
+from torchloupe.analysis.shapes.given import assign, open_inputs
 from torchloupe.cli.reporting import report
 from torchloupe.dialects import DIALECTS, read_dump
 from torchloupe.ide.formatting import format_dump, strip_wrapping
@@ -22,6 +24,12 @@ def load(path: Path, text: str) -> tuple[Source, Dump]:
         formats = ", ".join(dialect.title for dialect in DIALECTS.values())
         raise Failure("usage", f"{path} holds no graph. Give a text dump in one of: {formats}.")
     return source, dump
+
+
+def infer_shapes(dump: Dump, inputs: Sequence[str]) -> None:
+    """The inputs are for the first graph that lacks some."""
+    graph = next((each for each in dump.graphs if open_inputs(each)), dump.graphs[0])
+    infer(dump, assign(graph, inputs) if inputs else None)
 
 
 def problems(path: Path, source: Source, dump: Dump) -> list[dict[str, Any]]:
@@ -42,13 +50,15 @@ def as_line(problem: dict[str, Any]) -> str:
     return "{file}:{line}:{column}: {severity}: {message}".format(**problem)
 
 
-def check(files: Sequence[Path], *, as_json: bool) -> int:
+def check(files: Sequence[Path], inputs: Sequence[str], *, as_json: bool) -> int:
     """Goes on after a file that cannot be read."""
     found: list[dict[str, Any]] = []
     status = 0
     for path in files:
         try:
-            found += problems(path, *load(path, read_text(path)))
+            source, dump = load(path, read_text(path))
+            infer_shapes(dump, inputs)
+            found += problems(path, source, dump)
         except (Failure, UnreadableError) as error:
             status = report(Failure("usage", str(error)))
     if as_json:

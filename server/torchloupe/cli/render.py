@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-from torchloupe.cli.dumps import as_line, load, problems
+from torchloupe.cli.dumps import as_line, infer_shapes, load, problems
 from torchloupe.dialects import DIALECTS
 from torchloupe.export.files import check_destination, write
 from torchloupe.ir.failure import Failure
@@ -39,7 +39,7 @@ def render(target: str, output: str | None, device: str, inputs: list[str], pyth
         result = asyncio.run(capture(python, order, None, listener))
         graphs, caption, failure = result.graphs, result.caption, result.failure
     else:
-        graphs, caption = _read_graphs(path, text)
+        graphs, caption = _read_graphs(path, text, inputs)
     if graphs:
         write(destination, graphs[0].name if model else path.name, caption, graphs)
         print(f"Wrote {destination}{' with the graph up to the failure' if failure else ''}")
@@ -57,7 +57,7 @@ def _unused_page_name(stem: str) -> Path:
     return next(path for path in map(Path, names) if not path.exists())
 
 
-def _read_graphs(path: Path, text: str) -> tuple[list[Graph], str]:
+def _read_graphs(path: Path, text: str, inputs: list[str]) -> tuple[list[Graph], str]:
     if _SAVED_GRAPH.match(text):
         try:
             saved = json.loads(text)
@@ -67,6 +67,7 @@ def _read_graphs(path: Path, text: str) -> tuple[list[Graph], str]:
             return graphs, "saved graph"
 
     source, dump = load(path, text)
+    infer_shapes(dump, inputs)
     for problem in problems(path, source, dump)[:_MOST_PROBLEMS]:
         print(as_line(problem), file=sys.stderr)
     return list(dump.graphs), DIALECTS[dump.graphs[0].dialect].title

@@ -63,7 +63,7 @@ def read_dump(text: str) -> Dump:
         header = headers.first(at, len(text))
         found = statements.first(at, header.span.start if header else len(text)) or header
         if found is None:
-            return Dump(text, tuple(graphs))
+            break
         following = headers.first(found.span.end, len(text))
         window = Window(
             text, at, found.span.start, following.span.start if following else len(text)
@@ -75,6 +75,10 @@ def read_dump(text: str) -> Dump:
         )
         graphs.append(graph)
         at = max(graph.span.end, found.span.end)
+    for dialect in DIALECTS.values():
+        if dialect.connect:
+            dialect.connect(text, graphs)
+    return Dump(text, tuple(graphs))
 
 
 def _read_graph(found: _Start, window: Window) -> Graph:

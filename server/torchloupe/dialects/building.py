@@ -32,8 +32,10 @@ def cut_off(span: Span, missing: str) -> Problem:
 class GraphBuilder:
     """Resolves each use to the definition that is in scope there."""
 
-    def __init__(self, name: str, start: int, *, is_excerpt: bool) -> None:
-        self.graph = Graph(name, span=Span(start, start))
+    def __init__(
+        self, name: str, start: int, *, is_excerpt: bool, has_aten_ops: bool = False
+    ) -> None:
+        self.graph = Graph(name, span=Span(start, start), ops="aten" if has_aten_ops else None)
         self.is_excerpt = is_excerpt
         self.block: Block | None = None
         self.visible: dict[str, Value] = {}
@@ -107,17 +109,19 @@ class GraphBuilder:
         span: Span,
         signature: str = "",
         *,
-        has_one_caller: bool = False,
+        is_local: bool = False,
     ) -> None:
-        """With one caller, the function is that of the last call before it, as names may repeat."""
+        """A local function belongs to the last function that called one of its name."""
         node = Node("function", block.label, block.span)
         block.symbol = symbol = node.add_output(OpaqueType(signature or "function"), name, span)
         self.graph.mentions.append(symbol)
         waiting = self._waiting_calls.get(name, [])
-        if not has_one_caller:
-            self._functions[name] = symbol
-        for _ in range(min(1, len(waiting)) if has_one_caller else len(waiting)):
+        caller = waiting[-1].node.function if waiting else None
+        while waiting and (not is_local or waiting[-1].node.function is caller):
             self._link(waiting.pop(), symbol)
+        symbol.uses.reverse()
+        if not is_local:
+            self._functions[name] = symbol
 
     def open_block(self, label: str, owner: Node | None, start: int) -> Block:
         if self.depth == DEEPEST_NESTING:
@@ -179,6 +183,7 @@ class GraphBuilder:
     def _link(self, call: Use, function: Value) -> None:
         call.value = function
         function.uses.append(call)
+        call.node.callees += (function.name,)
         self.graph.mentions.append(call)
 
     def _bind(self, value: Value) -> None:

@@ -1,7 +1,7 @@
 """What the rest of the program knows about a format."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -58,6 +58,8 @@ class Dialect:
     """Matches a whole name that can be changed. The group `stem` is the part that changes."""
     tokens: re.Pattern[str]
     """Has a group for each `TokenKind` that it finds. Names get their kind from the graph."""
+    connect: Callable[[str, Sequence[Graph]], None] | None = None
+    """Reads what a text says about its graphs together, once each of them is read."""
 
 
 def any_of(*patterns: str) -> re.Pattern[str]:

@@ -8,9 +8,11 @@ IR {
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from torchloupe.dialects.building import GraphBuilder
 from torchloupe.dialects.dialect import Dialect, Window
+from torchloupe.dialects.lazy_calls import call_of
 from torchloupe.dialects.scanning import NUMBER, keyword_items
 from torchloupe.dialects.xla_types import parse_xla_type
 from torchloupe.ir.graph import Graph, Kind, Node, SourceLine, Value
@@ -39,7 +41,9 @@ def _read(window: Window) -> Graph:
     header = _HEADER.match(text, start)
     prefix = window.before(_NAME_BEFORE_HEADER) if header else None
     name = f"{prefix[0]}IR" if prefix else ""
-    builder = GraphBuilder(name, prefix.start() if prefix else start, is_excerpt=header is None)
+    builder = GraphBuilder(
+        name, prefix.start() if prefix else start, is_excerpt=header is None, has_aten_ops=True
+    )
     end = header.end() if header else start
     while found := _NEXT.search(text, end, limit):
         builder.line(found.start(), 2 if found["name"] and header else 0)
@@ -68,6 +72,7 @@ def _read_statement(builder: GraphBuilder, text: str, name: re.Match[str]) -> in
 
     attributes = keyword_items(rest[0]) if call else {}
     _apply(attributes, node)
+    node.call = partial(call_of, node, attributes)
     if location := _LOCATION.search(text, *rest.span()):
         node.source = SourceLine(location["file"], int(location["line"]))
         node.source_span = Span(location.start("file"), location.end())

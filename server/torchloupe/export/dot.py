@@ -72,6 +72,8 @@ def _digraph(pictures: Sequence[Picture]) -> graphviz.Digraph:
         node_attr={"shape": "box", "style": "filled,rounded", "color": "gray50", **font},
         edge_attr={"color": "gray40", "arrowsize": "0.7"},
     )
+    if any(picture.has_inferred for picture in pictures):
+        digraph.graph_attr["label"] = "~ marks an inferred shape"
     for number, picture in enumerate(pictures):
         if len(pictures) == 1:
             _add(digraph, picture, "n")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from torchloupe.ir.graph import Block, Graph, Kind, Node, Value
+from torchloupe.ir.graph import Block, Graph, Kind, Node, Value, marked_type
 from torchloupe.ir.types import UNKNOWN, UNKNOWN_TENSOR, TensorType
 from torchloupe.ir.wording import shorten
 from torchloupe.text.span import Span
@@ -40,6 +40,7 @@ class Picture:
     boxes: list[Box]
     edges: list[tuple[int, int]]
     groups: list[Group]
+    has_inferred: bool
 
 
 class _Part(NamedTuple):
@@ -107,6 +108,7 @@ def _picture(part: _Part) -> Picture:
         [_box(node, groups.get(node.block)) for node in drawn],
         edges,
         [Group(_group_title(block), groups.get(block.parent)) for block in part.blocks],
+        any(value.inference for node in drawn for value in node.outputs),
     )
 
 
@@ -131,6 +133,7 @@ def _box(node: Node, group: int | None) -> Box:
     if len(node.outputs) > _MOST_OUTPUTS:
         lines.append(f"… and {len(node.outputs) - _MOST_OUTPUTS:,} more")
     title = (node.label or node.kind) + _inlined_arguments(node)
+    lines[:0] = (f"→ {each}" for each in node.callees[:_MOST_OUTPUTS] if each != node.label)
     # A long dotted name says most at its end.
     if len(title) > _LONGEST_LINE and node.kind == "parameter":
         title = "…" + title[1 - _LONGEST_LINE :]
@@ -157,14 +160,15 @@ def _output_line(value: Value) -> str:
     """A torchviz id is a memory address, which is not worth its room, and nor is `?[...]` alone."""
     name = "" if value.name.isdigit() or value.name == value.node.label else value.name
     is_told = value.type != UNKNOWN and (name or value.type != UNKNOWN_TENSOR)
-    return f"{name} {value.type if is_told else ''}".strip()
+    return f"{name} {marked_type(value) if is_told else ''}".strip()
 
 
 def _tooltip(node: Node) -> str:
     lines = [f"{node.label}{_inlined_arguments(node)} ({node.kind})"]
     for value in node.outputs:
         device = value.type.device if isinstance(value.type, TensorType) else None
-        lines.append(f"{value.name} {value.type}{f' on {device}' if device else ''}")
+        notes = [f"on {device}"] * bool(device) + ["(inferred)"] * bool(value.inference)
+        lines.append(" ".join([value.name, str(value.type), *notes]))
     lines += node.attributes.split("\n") if node.attributes else []
     lines += [f"in {node.module}"] if node.module else []
     lines += [f"at {node.source}"] if node.source else []

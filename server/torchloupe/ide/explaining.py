@@ -70,6 +70,11 @@ def explain_sharding(sharding: Sharding) -> str:
         for kind, devices in sharding.subgroups
         if kind in _SUBGROUPS
     )
+    words += (
+        f"dimension {axis} is split over the mesh along {', '.join(map(code, names))}"
+        for axis, names in enumerate(sharding.axes)
+        if names
+    )
     if sharding.whole:
         words.append(_WHOLE[sharding.whole])
     if sharding.device is not None:

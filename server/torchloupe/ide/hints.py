@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from torchloupe.analysis.schemas import parameters_of
 from torchloupe.ide.navigation import items_within
-from torchloupe.ir.graph import Dump, Node, Use
+from torchloupe.ir.graph import Dump, Node, Use, marked_type
 from torchloupe.ir.types import TensorType
 from torchloupe.ir.wording import shorten
 from torchloupe.text.span import Span
@@ -27,6 +27,7 @@ class Hint(NamedTuple):
     """What the hint is about. A name stands before it, and anything else after it."""
     label: str
     is_name: bool
+    is_inferred: bool = False
 
 
 def hints(dump: Dump, within: Span, kinds: HintKinds) -> Iterator[Hint]:
@@ -34,7 +35,7 @@ def hints(dump: Dump, within: Span, kinds: HintKinds) -> Iterator[Hint]:
         for mention in items_within(graph.mentions, within):
             label = _use_label(mention, kinds) if isinstance(mention, Use) else None
             if label and mention.span.end >= within.start:
-                yield Hint(mention.span, shorten(label, _LONGEST_HINT), is_name=False)
+                yield Hint(mention.span, shorten(label, _LONGEST_HINT), False, "~" in label[:3])
         for node in items_within(graph.nodes, within) if kinds.argument_names else ():
             yield from (hint for hint in _names(node) if within.touches(hint.span.start))
 
@@ -46,7 +47,13 @@ def _use_label(use: Use, kinds: HintKinds) -> str | None:
     shape = type.shape if isinstance(type, TensorType) else None
     if kinds.constants and literal and (not shape or len(literal) < _LONGEST_HINT // 2):
         return f"= {literal}"
-    return f": {type}" if kinds.shapes and shape is not None and not use.is_typed else None
+    if kinds.constants and use.value.contents:
+        return f"= ~{use.value.contents}"
+    return (
+        f": {marked_type(use.value)}"
+        if kinds.shapes and shape is not None and not use.is_typed
+        else None
+    )
 
 
 def _names(node: Node) -> Iterator[Hint]:

@@ -7,9 +7,10 @@ from torchloupe.analysis.schemas import schemas_of
 from torchloupe.ide.explaining import explain_sharding, explain_tensor
 from torchloupe.ide.markdown import code, table
 from torchloupe.ide.navigation import arrow_at, last_before, mention_at, node_at, value_of
+from torchloupe.ide.provenance import feeding_parameters, provenance
 from torchloupe.ir.dtypes import find_dtype
-from torchloupe.ir.graph import Arrow, Dump, Node, Use, Value
-from torchloupe.ir.types import TensorType, Type
+from torchloupe.ir.graph import Arrow, Dump, Node, Use, Value, marked_type
+from torchloupe.ir.types import TensorType
 from torchloupe.ir.wording import byte_size, counted
 from torchloupe.text.span import NOWHERE, Span
 
@@ -41,6 +42,8 @@ def _in_statement(node: Node, offset: int) -> Hover | None:
         return Hover(signatures, node.label_span)
     if node.source and node.source_span.touches(offset):
         return Hover(code(str(node.source)), node.source_span)
+    if node.sharding and offset > node.label_span.end > 0:
+        return Hover(explain_sharding(node.sharding), Span(node.label_span.end, node.span.end))
     head = Span(
         node.span.start, node.span.end if node.label_span == NOWHERE else node.label_span.end
     )
@@ -60,7 +63,7 @@ def _undefined(name: str) -> Iterator[str]:
 
 def _value(value: Value) -> Iterator[str]:
     node = value.node
-    yield from _type(value.type)
+    yield from _type(value)
     if node.sharding:
         yield explain_sharding(node.sharding)
     yield "---"
@@ -75,39 +78,43 @@ def _value(value: Value) -> Iterator[str]:
         yield f"Used {counted(len(uses), 'time')}, by:"
         yield _rows(uses, lambda use: _user_row(use.node))
     else:
-        yield "Used 0 times."
+        yield "Used 0 times: it is the result." if value.is_result else "Used 0 times."
+    yield from feeding_parameters(value)
     if signatures := _signatures(node):
         yield signatures
 
 
 def _arrow(arrow: Arrow) -> Iterator[str]:
     """An arrow carries the value of its tail."""
-    yield from _type(arrow.tail.type)
+    yield from _type(arrow.tail)
     yield "---"
     yield f"Edge {code(arrow.label)}" if arrow.label else "Edge"
     yield table(
         [
-            (side, value.name, str(value.type), value.node.label, value.node.kind)
+            (side, value.name, marked_type(value), value.node.label, value.node.kind)
             for side, value in (("from", arrow.tail), ("to", arrow.head))
         ]
     )
 
 
-def _type(type: Type) -> Iterator[str]:
-    yield f"**{code(str(type))}**"
+def _type(value: Value) -> Iterator[str]:
+    type = value.type
+    yield f"**{code(str(type))}**{' · inferred' if value.inference else ''}"
     if isinstance(type, TensorType) and (facts := " · ".join(_tensor_facts(type))):
         yield facts
     if isinstance(type, TensorType):
         yield from explain_tensor(type)
+    if sentences := " ".join(provenance(value)):
+        yield sentences
 
 
 def _tensor_facts(type: TensorType) -> Iterator[str]:
     if dtype := find_dtype(type.dtype or ""):
         yield dtype.torch
     if type.shape is None:
-        yield "The dump does not print this tensor's shape"
+        yield "shape unknown"
     elif type.dtype is None:
-        yield "dtype not printed"
+        yield "dtype unknown"
     if type.element_count is not None:
         yield counted(type.element_count, "element")
     if type.byte_count is not None:
@@ -124,9 +131,13 @@ def _origin(value: Value) -> Iterator[str]:
     node = value.node
     yield from (code(node.label), node.kind) if node.label else (f"unnamed {node.kind}",)
     if len(node.outputs) > 1 and not value.parts:
-        yield f"output {node.outputs.index(value)} of {len(node.outputs)}"
+        yield f"output {node.outputs.index(value)}, of 0 to {len(node.outputs) - 1}"
     if node.literal is not None:
         yield f"value {code(node.literal)}"
+    if value.contents:
+        yield f"inferred value {code(value.contents)}"
+    if callees := [each for each in node.callees if each != node.label]:
+        yield f"calls {', '.join(map(code, callees[:_MOST_ROWS]))}"
     if node.module:
         yield f"in {code(node.module)}"
     if node.source:
@@ -139,7 +150,7 @@ def _operand_row(use: Use) -> _Row:
     producer = use.value.node
     if producer.literal is not None:
         return use.name, str(use.value.type), f"= {producer.literal}"
-    return use.name, str(use.value.type), _title(producer)
+    return use.name, marked_type(use.value), _title(producer)
 
 
 def _user_row(node: Node) -> _Row:

@@ -58,5 +58,9 @@ def value_of(mention: Mention | None) -> Value | None:
 
 
 def definition(dump: Dump, offset: int) -> Span | None:
-    value = value_of(mention_at(dump, offset))
+    """From a definition in a backward graph, it goes on to the forward graph."""
+    mention = mention_at(dump, offset)
+    if isinstance(mention, Value) and mention.tie:
+        return mention.tie.value.span
+    value = value_of(mention)
     return value.span if value else None

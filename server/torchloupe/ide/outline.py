@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from torchloupe.dialects import DIALECTS
-from torchloupe.ir.graph import Block, Dump, Graph, Node
+from torchloupe.ir.graph import Block, Dump, Graph, Node, marked_type
 from torchloupe.ir.wording import counted, shorten
 from torchloupe.text.span import Span
 
@@ -45,7 +45,7 @@ def folds(dump: Dump) -> Iterator[Span]:
 def node_symbol(node: Node) -> Symbol:
     """Named by its values, or by its op when it has none."""
     names = ", ".join(value.name for value in node.outputs[:4]) or node.label or node.kind
-    types = ", ".join(str(value.type) for value in node.outputs[:4])
+    types = ", ".join(marked_type(value) for value in node.outputs[:4])
     detail = f"{types} {'' if node.label == names else node.label}"
     name_span = node.outputs[0].span if node.outputs else Span(node.span.start, node.span.start)
     return Symbol(

@@ -1,14 +1,16 @@
 """Values that remember where they came from.
 
-These objects point at each other, so they are filled in while a graph is built. After that
-nothing changes them, and any thread may read them.
+These objects point at each other, so they are filled in while a graph is built and analysed.
+After that nothing changes them, and any thread may read them.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from torchloupe.ir.calls import Call
 from torchloupe.ir.placement import Sharding
 from torchloupe.ir.types import Type
 from torchloupe.text.span import NOWHERE, Span
@@ -40,16 +42,50 @@ class SourceLine:
         return f"{self.file}:{self.line}"
 
 
+class Inference(NamedTuple):
+    """How a type came to be known that the dump does not print."""
+
+    how: Literal["rule", "untaken", "given", "use", "connection", "neighbour"]
+    """`untaken` is `rule`, in a branch that does not run."""
+    source: Value | None = None
+
+
+class Loss(NamedTuple):
+    """Where knowledge of a shape ends."""
+
+    at: Value
+    why: Literal["rule", "mismatch", "data", "branches", "edges"]
+
+
+class Tie(NamedTuple):
+    """What a value of a backward graph is in its forward graph."""
+
+    value: Value
+    is_gradient: bool
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Value:
     name: str
     type: Type
+    """As printed, until inference adds to it."""
     node: Node
     span: Span = NOWHERE
     """The name where it is defined."""
     uses: list[Use] = field(default_factory=list)
     parts: tuple[Value, ...] = ()
     """The outputs that one name stands for, as `%20` does for `%20.0` and `%20.1`."""
+    is_result: bool = False
+    """Whether it is its function's result, in a format that has no `return` to use it."""
+    tie: Tie | None = None
+    inference: Inference | None = None
+    lost: Loss | None = None
+    contents: str | None = None
+    """The number, or list of numbers, that the value is inferred to be."""
+    printed: Type = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.printed = self.type
 
     @property
     def all_uses(self) -> list[Use]:
@@ -70,6 +106,11 @@ class Use:
 
 
 Mention = Value | Use
+
+
+def marked_type(value: Value) -> str:
+    """Where there is no room for the word, `~` says that a type is inferred."""
+    return f"{'~' if value.inference else ''}{value.type}"
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -108,10 +149,13 @@ class Node:
     source: SourceLine | None = None
     block: Block | None = None
     sharding: Sharding | None = None
+    callees: tuple[str, ...] = ()
     schema: str | None = None
     """The ATen op, with its overload if that is printed: `aten::add` or `aten::add.Tensor`."""
     arguments: list[Span] | None = None
     """The positional arguments, in a dump that leaves out defaults. None: they are `inputs`."""
+    call: Callable[[], Call | None] | None = None
+    """Parses the statement as a call. None: the label is the op, and `inputs` are its arguments."""
     label_span: Span = NOWHERE
     source_span: Span = NOWHERE
 
@@ -171,6 +215,20 @@ class Graph:
     arrows: list[Arrow] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     lines: list[LineStart] = field(default_factory=list)
+    ops: Literal["aten", "autograd"] | None = None
+    """Whose ops the nodes are, where shapes can be inferred from them."""
+    forward: Graph | None = None
+    """For a backward graph, the graph that it differentiates."""
+
+    @property
+    def parameters(self) -> list[Value]:
+        inputs = (node for node in self.nodes if node.kind == "input" and node.block is None)
+        return [value for node in inputs for value in node.outputs]
+
+    @property
+    def results(self) -> list[Value | None]:
+        outputs = (node for node in self.nodes if node.kind == "output" and node.block is None)
+        return [use.value for node in outputs for use in node.inputs]
 
 
 @dataclass(frozen=True, slots=True)

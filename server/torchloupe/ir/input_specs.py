@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from torchloupe.ir.dtypes import find_dtype
 from torchloupe.ir.failure import Failure
-from torchloupe.ir.types import TensorType
+from torchloupe.ir.types import TensorType, parse_size
 
-# With these two mended, inputs are the arguments of a Python call.
+# With these mended, inputs are the arguments of a Python call.
 _SCALAR = re.compile(r"(?<=\w)\[\s*\]")
-_SEPARATOR = re.compile(r"(?<=\])(?:\s*;\s*|\s+)(?=\w)")
+_SEPARATOR = re.compile(r"(?<=\])(?:\s*;\s*|\s+)(?=[\w%])")
+_KEYWORD = re.compile(r"%?(?<![\w.])([\w.]+)\s*=")
+_ANY_SIZE = "any_size"
 
 
 class InputSpecs(NamedTuple):
@@ -21,17 +23,15 @@ class InputSpecs(NamedTuple):
     kwargs: dict[str, object]
 
 
-def parse_inputs(texts: Sequence[str]) -> InputSpecs:
+def parse_inputs(texts: Sequence[str], *, for_a_dump: bool = False) -> InputSpecs:
+    """A dump's inputs may have sizes that are named or `?`."""
     specs = InputSpecs([], {})
     for text in texts:
         try:
-            call = ast.parse(
-                f"f({_SEPARATOR.sub(', ', _SCALAR.sub('[()]', text))})", mode="eval"
-            ).body
-            if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
-                raise ValueError("its brackets do not match")
-            specs.args.extend(map(_value, call.args))
-            specs.kwargs.update({str(each.arg): _value(each.value) for each in call.keywords})
+            call = _parse(text)
+            specs.args.extend(_value(each, for_a_dump) for each in call.args)
+            for keyword, each in zip(_KEYWORD.findall(text), call.keywords, strict=True):
+                specs.kwargs[keyword] = _value(each.value, for_a_dump)
         except (SyntaxError, RecursionError):
             raise _bad_input(text, "a bracket or a comma is out of place") from None
         except (ValueError, TypeError) as error:
@@ -39,6 +39,14 @@ def parse_inputs(texts: Sequence[str]) -> InputSpecs:
     if specs.args and not specs.kwargs and all(map(_is_only_numbers, specs.args)):
         raise _bad_input(", ".join(texts), "a shape needs a dtype in front")
     return specs
+
+
+def _parse(text: str) -> ast.Call:
+    code = _SEPARATOR.sub(", ", _SCALAR.sub("[()]", text)).replace("?", _ANY_SIZE)
+    call = ast.parse(f"f({_KEYWORD.sub('keyword=', code)})", mode="eval").body
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        raise SyntaxError
+    return call
 
 
 def _is_only_numbers(value: object) -> bool:
@@ -49,15 +57,15 @@ def _is_only_numbers(value: object) -> bool:
     )
 
 
-def _value(node: ast.expr) -> object:
+def _value(node: ast.expr, allows_names: bool) -> object:
     if isinstance(node, ast.Subscript):
-        return _tensor(ast.unparse(node.value), node.slice)
+        return _tensor(ast.unparse(node.value), node.slice, allows_names)
     if isinstance(node, ast.List | ast.Tuple):
-        items = [_value(item) for item in node.elts]
+        items = [_value(item, allows_names) for item in node.elts]
         return items if isinstance(node, ast.List) else tuple(items)
     if isinstance(node, ast.Dict):
         return {
-            key and _value(key): _value(item)
+            key and _value(key, allows_names): _value(item, allows_names)
             for key, item in zip(node.keys, node.values, strict=True)
         }
     try:
@@ -66,16 +74,18 @@ def _value(node: ast.expr) -> object:
         raise ValueError(f"{ast.unparse(node)} is neither a tensor nor a plain value") from None
 
 
-def _tensor(spelling: str, sizes: ast.expr) -> TensorType:
+def _tensor(spelling: str, sizes: ast.expr, allows_names: bool) -> TensorType:
     dtype = find_dtype(spelling)
     if dtype is None:
         raise ValueError(f"{spelling} is not a dtype such as f32, bf16, i64 or bool")
     printed = [
         ast.unparse(size) for size in (sizes.elts if isinstance(sizes, ast.Tuple) else [sizes])
     ]
-    if not all(size.isdigit() for size in printed):
+    if not all(size.isdigit() or (allows_names and size.isidentifier()) for size in printed):
         raise ValueError("each size must be a whole number")
-    return TensorType(dtype.name, tuple(map(int, printed)))
+    return TensorType(
+        dtype.name, tuple(parse_size(size.replace(_ANY_SIZE, "?")) for size in printed)
+    )
 
 
 def _bad_input(text: str, reason: str) -> Failure:

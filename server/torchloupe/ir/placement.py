@@ -48,3 +48,5 @@ class Sharding:
     whole: str | None = None
     """`replicated`, `manual` or `maximal`, when no dimension is cut."""
     device: int | None = None
+    axes: tuple[tuple[str, ...], ...] = ()
+    """In Shardy's `<@mesh, [{"x"}, {}]>`, the mesh axes that cut each dimension."""

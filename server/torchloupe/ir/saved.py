@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from torchloupe.ir.failure import Failure
-from torchloupe.ir.graph import Block, Graph, Kind, Node, SourceLine, Value
+from torchloupe.ir.graph import Block, Graph, Inference, Kind, Node, SourceLine, Value
 from torchloupe.ir.types import OpaqueType, TensorType, Type
 
 VERSION = 1
@@ -52,7 +52,11 @@ def _graph_to_json(graph: Graph) -> Json:
 
     def node_to_json(node: Node) -> Json:
         operands = [use.value for use in node.inputs if use.value]
-        optional = {"attributes": node.attributes or None, "literal": node.literal}
+        optional = {
+            "attributes": node.attributes or None,
+            "literal": node.literal,
+            "callees": list(node.callees) or None,
+        }
         return {
             "id": ids[node],
             "kind": node.kind,
@@ -82,11 +86,12 @@ def _graph_to_json(graph: Graph) -> Json:
 
 
 def _value_to_json(value: Value) -> Json:
-    name = {"name": value.name} if value.name else {}
+    extra: Json = {"name": value.name} if value.name else {}
+    extra |= {"inferred": True} if value.inference else {}
     if not isinstance(value.type, TensorType):
-        return {"dtype": None, "shape": None, "device": None, "type": str(value.type), **name}
+        return {"dtype": None, "shape": None, "device": None, "type": str(value.type), **extra}
     shape = None if value.type.shape is None else list(value.type.shape)
-    return {"dtype": value.type.dtype, "shape": shape, "device": value.type.device, **name}
+    return {"dtype": value.type.dtype, "shape": shape, "device": value.type.device, **extra}
 
 
 def _graph_from_json(data: Json) -> Graph:
@@ -112,12 +117,14 @@ def _graph_from_json(data: Json) -> Graph:
 def _node_from_json(data: Json) -> Node:
     kind: Kind = data["kind"] if data["kind"] in get_args(Kind) else "node"
     node = Node(kind, str(data["label"]), attributes=str(data.get("attributes", "")))
+    node.callees = tuple(map(str, data.get("callees", ())))
     node.literal = _optional_text(data.get("literal"))
     node.module = _optional_text(data.get("module"))
     if source := data.get("source"):
         node.source = SourceLine(str(source["file"]), int(source["line"]))
     for output in data["outputs"]:
-        node.add_output(_type_from_json(output), str(output.get("name", "")))
+        value = node.add_output(_type_from_json(output), str(output.get("name", "")))
+        value.inference = Inference("rule") if output.get("inferred") else None
     return node
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from lsprotocol import types
 
 from torchloupe.dialects import read_dump
+from torchloupe.ide.inputs import Answers, infer_with
 from torchloupe.ir.graph import Dump
 from torchloupe.text.positions import Encoding, LineIndex, Position
 from torchloupe.text.source import Source
@@ -22,6 +23,7 @@ class Snapshot:
     version: int
     source: Source
     dump: Dump
+    inputs: Answers
 
     def offset(self, position: types.Position) -> int:
         return self.source.offset(to_position(position))
@@ -40,7 +42,9 @@ def to_position(position: types.Position) -> Position:
 
 @dataclass(frozen=True, slots=True)
 class _Document:
+    version: int
     text: str
+    inputs: Answers
     analysis: asyncio.Future[Snapshot]
 
 
@@ -53,10 +57,12 @@ class Documents:
         # queue, where they can be cancelled.
         self._reader = ThreadPoolExecutor(1)
 
-    def put(self, uri: str, version: int, text: str) -> None:
+    def put(self, uri: str, version: int, text: str, inputs: Answers) -> None:
         def analyse() -> Snapshot:
             source = Source(text, self.encoding)
-            return Snapshot(uri, version, source, read_dump(source.text))
+            dump = read_dump(source.text)
+            infer_with(dump, inputs)
+            return Snapshot(uri, version, source, dump, inputs)
 
         def report(analysis: asyncio.Future[Snapshot]) -> None:
             if uri in self._open and self._open[uri].analysis is analysis:
@@ -65,7 +71,7 @@ class Documents:
         self.close(uri)
         analysis = asyncio.get_running_loop().run_in_executor(self._reader, analyse)
         analysis.add_done_callback(report)
-        self._open[uri] = _Document(text, analysis)
+        self._open[uri] = _Document(version, text, inputs, analysis)
 
     def change(
         self, uri: str, version: int, changes: Sequence[types.TextDocumentContentChangeEvent]
@@ -80,7 +86,11 @@ class Documents:
                 start = lines.offset(to_position(change.range.start))
                 end = lines.offset(to_position(change.range.end))
             text = text[:start] + change.text + text[end:]
-        self.put(uri, version, text)
+        self.put(uri, version, text, self._open[uri].inputs)
+
+    def give_inputs(self, uri: str, inputs: Answers) -> None:
+        if document := self._open.get(uri):
+            self.put(uri, document.version, document.text, inputs)
 
     def close(self, uri: str) -> None:
         if document := self._open.pop(uri, None):

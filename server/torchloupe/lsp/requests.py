@@ -9,6 +9,7 @@ from lsprotocol import types
 from torchloupe.dialects import DIALECTS
 from torchloupe.export.picture import scene
 from torchloupe.ide.detection import detect
+from torchloupe.ide.inputs import check_answer
 from torchloupe.ir.failure import Failure
 from torchloupe.lsp.server import Server
 from torchloupe.runner.discovery import survey
@@ -35,6 +36,21 @@ async def _scene(ls: Server, params: Any) -> object:
     cursor = snapshot.offset(types.Position(params.position.line, params.position.character))
     caption = ", ".join(dict.fromkeys(DIALECTS[graph.dialect].title for graph in graphs))
     return await asyncio.to_thread(scene, params.title, caption, graphs, cursor)
+
+
+async def _check_inputs(ls: Server, params: Any) -> str | None:
+    snapshot = await ls.documents.snapshot(params.uri)
+    try:
+        if snapshot:
+            check_answer(snapshot.dump, params.key, params.answer)
+    except Failure as failure:
+        return failure.message
+    return None
+
+
+def _give_inputs(ls: Server, params: Any) -> None:
+    ls.documents.give_inputs(params.uri, dict(params.answers))
+    ls.refresh_editor()
 
 
 def _models(params: Any) -> object:
@@ -85,6 +101,8 @@ def add_requests(server: Server) -> None:
     for name, handler in (
         ("detect", _detect),
         ("scene", _scene),
+        ("checkInputs", _check_inputs),
+        ("giveInputs", _give_inputs),
         ("models", _models),
         ("devices", _devices),
         ("capture", _capture),

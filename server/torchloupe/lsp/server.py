@@ -31,7 +31,7 @@ class _Protocol(LanguageServerProtocol):
         document = params.text_document
         encoding = types.PositionEncodingKind(self.workspace.position_encoding)
         self._server.documents.encoding = encoding.value
-        self._server.documents.put(document.uri, document.version, document.text)
+        self._server.documents.put(document.uri, document.version, document.text, {})
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -58,8 +58,14 @@ class Server(LanguageServer):
         @self.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
         def take_new_settings(params: types.DidChangeConfigurationParams) -> None:
             self.settings = parse_settings(params.settings)
-            if get_capability(self.client_capabilities, "workspace.inlay_hint.refresh_support"):
-                self.workspace_inlay_hint_refresh(None)
+            self.refresh_editor()
+
+    def refresh_editor(self) -> None:
+        """For when answers change though the text has not."""
+        if get_capability(self.client_capabilities, "workspace.inlay_hint.refresh_support"):
+            self.workspace_inlay_hint_refresh(None)
+        if get_capability(self.client_capabilities, "workspace.code_lens.refresh_support"):
+            self.workspace_code_lens_refresh(None)
 
     def serve_stdio(self) -> None:
         logging.basicConfig(level=logging.ERROR)

@@ -78,7 +78,10 @@ def _is_escaped(line: str) -> bool:
         return True
     first_break = line.find("\\n")
     may_be = first_break >= 0 and "label=" not in line and not _STATEMENT.match(line)
-    return may_be and _IN_ESCAPED_DUMP.search(line, first_break) is not None
+    is_in_a_constant = line[:first_break].rpartition('"')[0].endswith("value=")
+    return (
+        may_be and not is_in_a_constant and _IN_ESCAPED_DUMP.search(line, first_break) is not None
+    )
 
 
 def _quote_marks(text: str) -> Iterator[Edit]:

@@ -54,13 +54,17 @@ _FX_KINDS: dict[str, Kind] = {"placeholder": "input", "get_attr": "parameter", "
 
 def choose_interpreter(labels: Sequence[Label]) -> Callable[[Label], Meaning]:
     """Looks at the whole graph: `(3)` is a shape in torchviz's graphs, and just text in others."""
-    if any(map(_is_from_torchviz, labels)):
+    if is_torchviz(labels):
         return _torchviz
     if any(_TORCHVIEW_DEPTH.fullmatch(line) for label in labels for line in label.lines[1:2]):
         return _torchview
     if any("|op_code=" in line for label in labels for line in label.lines[:1]):
         return _fx
     return _other
+
+
+def is_torchviz(labels: Sequence[Label]) -> bool:
+    return any(map(_is_from_torchviz, labels))
 
 
 def _is_from_torchviz(label: Label) -> bool:

@@ -3,7 +3,7 @@
 from torchloupe.dialects.building import cut_off
 from torchloupe.dialects.dialect import Window
 from torchloupe.dialects.dot.label_text import label_lines
-from torchloupe.dialects.dot.labels import Label, choose_interpreter
+from torchloupe.dialects.dot.labels import Label, choose_interpreter, is_torchviz
 from torchloupe.dialects.dot.parser import DotGraph, DotNode, parse
 from torchloupe.ir.graph import Arrow, Graph, LineStart, Mention, Node, Problem, Use, Value
 from torchloupe.text.span import Span
@@ -14,6 +14,7 @@ def read(window: Window) -> Graph:
     dot = parse(text, start)
     graph = Graph(dot.name, span=Span(start, dot.end), blocks=dot.clusters)
     labels = {node: _label(node) for node in dot.nodes.values()}
+    graph.ops = "autograd" if is_torchviz(list(labels.values())) else None
     interpret = choose_interpreter(list(labels.values()))
 
     values: dict[DotNode, Value] = {}

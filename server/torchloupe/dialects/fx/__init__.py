@@ -10,11 +10,16 @@ from torchloupe.dialects.fx.listing import OPCODES, read_listing, read_table
 from torchloupe.dialects.scanning import NUMBER
 from torchloupe.ir.graph import Graph
 
+_GLOBALS = "device|slice|getattr|inf|nan|operator|math|pytree|fx_pytree"
 _LISTED = rf"%[^\s%]{{1,300}}\s:\s[^%=\n]{{0,400}}(?:=\d+\])?\s=\s(?:{OPCODES})\[target="
-# What no person writes in `forward`: two spaces before `x = None`, or a shape as an annotation.
+# What no person writes in `forward`: two spaces before `x = None`, or shapes on ATen calls.
 _GENERATED = (
-    r'[^\s;];\s\s\w+\s=\s(?:\w+\s=\s)*None|\w:\s"[a-z]{1,2}\d{1,3}\w{0,10}\[[^"\n]{0,400}"\s=\s'
+    r"[^\s;];\s\s\w+\s=\s(?:\w+\s=\s)*None"
+    r'|\w:\s"[a-z]{1,2}\d{1,3}\w{0,10}\[[^"\n]{0,400}"\s=\s(?:torch\.ops\.|[^\n;]{0,400};\s\w+\s=\s)'
 )
+# A comment quotes the user's own line after `code:`.
+_FORWARD = r"def(?<!code:\sdef)\sforward\("
+_NOT_GENERATED = rf"\n[ \t]*(?:def|if|for|while|with)\s|{_FORWARD}"
 
 
 def _read(window: Window) -> Graph:
@@ -31,11 +36,13 @@ FX = Dialect(
     ),
     statements=(
         _LISTED,
-        rf"def\sforward\((?=\s*self\b(?:(?!\bdef\s)[\s\S])*?(?:{_GENERATED}))",
+        rf"{_FORWARD}(?=\s*self\b(?:(?!{_NOT_GENERATED})[\s\S])*?(?:{_GENERATED}))",
         r':\s"(?<=\w:\s")(?:[a-z]{1,2}\d{1,3}\w{0,10}\[|Sym\()[^"\n]{0,400}"\s=\storch\.ops\.',
     ),
     read=_read,
-    name=re.compile(rf"%?(?P<stem>(?!(?:{'|'.join(keyword.kwlist)}|self|torch)$){IDENTIFIER})"),
+    name=re.compile(
+        rf"%?(?P<stem>(?!(?:{'|'.join(keyword.kwlist)}|self|torch|{_GLOBALS})$){IDENTIFIER})"
+    ),
     tokens=any_of(
         r"(?P<comment>#(?!users|\s*(?:%|return\b)).*)",
         r'(?P<type>(?<=:\s)"[^"\n]*"|(?<=Tensor\s)"[^"\n]*")',

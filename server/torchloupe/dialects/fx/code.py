@@ -1,9 +1,11 @@
 """The Python that FX generates, as `print_readable()`, torch.export and torch's logs print it."""
 
 import re
+from functools import partial
 
 from torchloupe.dialects.building import GraphBuilder
 from torchloupe.dialects.dialect import Window
+from torchloupe.dialects.fx.calls import of_code
 from torchloupe.dialects.fx.expressions import (
     IDENTIFIER,
     PYTHON_STRING,
@@ -23,6 +25,14 @@ _COMMENT = rf'#(?:(?!\s{IDENTIFIER}:\s"\w+[\[(])[^\n])*(?=\s|\Z)(?![ \t](?!{IDEN
 
 _FORWARD = re.compile(r"def\sforward\(")
 _CLASS = r"class\s(?P<name>[^\s(]+)\([\w.]*\):\s*"
+_FARTHEST_TITLE = 2000
+_TITLES = (
+    re.compile(r"={5} ([^=\n]{1,80}) ={5}"),
+    re.compile(
+        r'\{"(?:artifact": \{"name": ")?(\w{1,80})"(?:, "encoding"|: \{)[^\n]*"has_payload"'
+    ),
+    re.compile(r"class (\S{1,80})\([\w.]*\):"),
+)
 _NAME_BEFORE = re.compile(rf"\b{IDENTIFIER}\Z")
 _SUBGRAPH = re.compile(rf"\s*(?P<start>){_CLASS}(?P<def>)(?=def\sforward\()")
 _PARAMETER = re.compile(
@@ -54,13 +64,24 @@ def read_code(window: Window) -> Graph:
     return _Reader(window).read()
 
 
+def _title(window: Window) -> str:
+    """What torch's logs call the graph, else the name of its class."""
+    above = window.text[max(window.earliest, window.start - _FARTHEST_TITLE) : window.start]
+    for pattern in _TITLES:
+        if titles := pattern.findall(above):
+            return str(titles[-1])
+    return ""
+
+
 class _Reader(Cursor):
     def __init__(self, window: Window) -> None:
         super().__init__(window)
         is_excerpt = _FORWARD.match(self.text, self.at) is None
         if is_excerpt and (name := window.before(_NAME_BEFORE)):
             self.at = name.start()
-        self.builder = GraphBuilder("", self.at, is_excerpt=is_excerpt)
+        self.builder = GraphBuilder(
+            _title(window), self.at, is_excerpt=is_excerpt, has_aten_ops=True
+        )
         self.indent = 0 if is_excerpt else 4
         self.source: tuple[SourceLine | None, Span] = None, NOWHERE
         self.indents: dict[str, int] = {}
@@ -84,7 +105,7 @@ class _Reader(Cursor):
         self.builder.line(found.start("def"), indent + 4)
         self.indent = indent + 8
         block = self.builder.open_function(name, start)
-        self.builder.name_function(block, name, Span(*found.span("name")), has_one_caller=True)
+        self.builder.name_function(block, name, Span(*found.span("name")), is_local=True)
         self.at = found.end()
 
     def _function(self) -> bool:
@@ -165,6 +186,7 @@ class _Reader(Cursor):
         self._expression(node, targets.start())
         for name in _NAMES.finditer(self.text, *targets.span()):
             type, annotated = self.annotations.pop(name[0], (UNKNOWN, None))
+            self.builder.visible.pop(name[0], None)  # `x, = …(x)` is no second definition.
             value = self.builder.define(node, name[0], Span(*name.span()), type)
             if annotated:
                 self.builder.mention(value, annotated)
@@ -218,6 +240,7 @@ class _Reader(Cursor):
 
     def _name_op(self, node: Node, expression: Span) -> None:
         text = self.text[expression.start : expression.end]
+        node.call = partial(of_code, node, text)
         callee = _CALLEE.match(self.text, *expression)
         after = self.text[callee.end() : min(callee.end() + 1, expression.end)] if callee else ""
         if callee is None or after == " ":

@@ -1,9 +1,11 @@
 """The two prints of an FX graph that list its nodes: `print(graph)` and `print_tabular()`."""
 
 import re
+from functools import partial
 
 from torchloupe.dialects.building import GraphBuilder
 from torchloupe.dialects.dialect import Window
+from torchloupe.dialects.fx.calls import of_listing
 from torchloupe.dialects.fx.expressions import (
     IDENTIFIER,
     PYTHON_STRING,
@@ -14,7 +16,7 @@ from torchloupe.dialects.fx.expressions import (
     use_names,
 )
 from torchloupe.dialects.scanning import Cursor, group_end, line_end, split_list
-from torchloupe.ir.graph import Graph, Kind
+from torchloupe.ir.graph import Graph, Kind, Node
 from torchloupe.ir.types import UNKNOWN
 from torchloupe.text.span import Span
 
@@ -49,7 +51,7 @@ _FUNCTION_REPR = re.compile(r"<(?:built-in )?(?:function|method) '?([\w.]+)")
 def read_listing(window: Window) -> Graph:
     cursor = Cursor(window)
     header = cursor.take(_HEADER)
-    builder = GraphBuilder("", window.start, is_excerpt=header is None)
+    builder = GraphBuilder("", window.start, is_excerpt=header is None, has_aten_ops=True)
     while (header or _ADJACENT.match(cursor.text, cursor.at)) and (found := cursor.find(_NEXT)):
         # Inductor's fragments stand in comments, and must stay there.
         if header or (
@@ -87,11 +89,21 @@ def _read_node(cursor: Cursor, builder: GraphBuilder, found: re.Match[str]) -> N
         end = args and group_end(text, args.end(), group.end, _BRACKETS)
         if args and isinstance(end, int):
             set_arguments(node, text, list(split_list(text, args.end() + 1, end - 1)))
+            kwargs = text[end : group.end - 1].partition("=")[2].strip()
+            _set_call(node, call, text[args.end() : end], kwargs)
     elif call is None or call["opcode"].startswith("call"):
         builder.not_understood(Span(found.start(), line_end(text, cursor.at, cursor.limit)))
     node.span = Span(found.start(), cursor.at)
     type = parse_annotation(call["type"]) if call else UNKNOWN
     builder.define(node, found["name"], Span(*found.span("name")), type)
+
+
+def _set_call(node: Node, found: re.Match[str] | None, args: str, kwargs: str) -> None:
+    if found is None or found["opcode"] not in ("call_function", "call_method"):
+        return
+    # The table prints a built-in function by its `repr`, and those are Python's or torch's own.
+    target = f"torch.{node.label}" if found["target"].startswith("<built-in") else found["target"]
+    node.call = partial(of_listing, node, target, found["opcode"] == "call_method", args, kwargs)
 
 
 def _read_return(cursor: Cursor, builder: GraphBuilder, start: int) -> None:
@@ -104,7 +116,7 @@ def _read_return(cursor: Cursor, builder: GraphBuilder, start: int) -> None:
 
 def read_table(window: Window) -> Graph:
     cursor = Cursor(window)
-    builder = GraphBuilder("", window.start, is_excerpt=False)
+    builder = GraphBuilder("", window.start, is_excerpt=False, has_aten_ops=True)
     header = cursor.take(_TABLE_HEADER)
     if header and header["rule"]:
         builder.line(header.start("rule"), 0)
@@ -120,6 +132,12 @@ def read_table(window: Window) -> Graph:
             use_names(builder, node, cursor.text, Span(args.start, kwargs.end))
             items = split_list(cursor.text, args.start + 1, args.end - 1)
             set_arguments(node, cursor.text, list(items))
+            _set_call(
+                node,
+                row,
+                cursor.text[args.start : args.end],
+                cursor.text[kwargs.start : kwargs.end],
+            )
         else:
             cursor.at = line_end(cursor.text, cursor.at, cursor.limit)
             builder.not_understood(Span(node.span.start, cursor.at))

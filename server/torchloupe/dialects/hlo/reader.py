@@ -121,6 +121,8 @@ class _Reader(Cursor):
         return inside
 
     def _instruction(self, found: re.Match[str]) -> None:
+        # In a report that quotes instructions, each belongs on the line where it stands.
+        is_quoted = self.builder.is_excerpt and bool(self.text[self.at : found.start()].strip())
         self.at = found.end()
         has_type = self._group() if self.text.startswith("(", self.at) else self.take(_ARRAY)
         type = parse_xla_type(self.text[found.end() : self.at])
@@ -128,7 +130,8 @@ class _Reader(Cursor):
         if not (has_type or opcode or found["name"][0] == "%"):
             self.at = found.start()  # A line of the log, such as `loss = 0.3`.
             return
-        self.builder.line(found.start(), 2 if self.builder.block else 0)
+        if not is_quoted:
+            self.builder.line(found.start(), 2 if self.builder.block else 0)
         label = opcode["opcode"] if opcode else "?"
         node = self.builder.add_node(_KINDS.get(label, "op"), label)
         operands = self._group() if opcode else None
@@ -141,7 +144,8 @@ class _Reader(Cursor):
             self.builder.not_understood(
                 Span(found.start(), line_end(self.text, self.at, self.limit))
             )
-        self.builder.define(node, found["name"], Span(*found.span("name")), type)
+        value = self.builder.define(node, found["name"], Span(*found.span("name")), type)
+        value.is_result = found["root"] is not None
 
     def _operands(self, node: Node, inside: Span) -> None:
         if node.kind == "constant":

@@ -11,11 +11,12 @@ from dataclasses import dataclass, field
 from torchloupe.dialects.building import GraphBuilder
 from torchloupe.dialects.dialect import Window
 from torchloupe.dialects.mlir.locations import ALIAS, resolve
+from torchloupe.dialects.mlir.shardings import find_sharding
 from torchloupe.dialects.mlir.syntax import BRACKETS, SYMBOL, VALUE
 from torchloupe.dialects.mlir.types import parse_type, result_types, take_type, take_types
 from torchloupe.dialects.scanning import STRING, Cursor, group_end, unquote
-from torchloupe.dialects.xla_types import parse_sharding
 from torchloupe.ir.graph import Block, Graph, Kind, Node, Value
+from torchloupe.ir.placement import Sharding
 from torchloupe.ir.types import UNKNOWN, ContainerType, Type
 from torchloupe.text.span import Span
 
@@ -33,7 +34,7 @@ _STATEMENT = re.compile(
 )
 _ADJACENT = re.compile(rf"\s*(?://.*\s*)*(?:{_RESULTS}|{_TERMINATOR}|func\s|\^bb)")
 _PIECE = re.compile(
-    rf"(?P<comment>//.*)|(?P<newline>\n\s*)|(?<=\s)(?P<terminator>{_TERMINATOR}|#\w+\s=\s)"
+    rf"(?P<comment>//.*)|(?P<newline>\n\s*)|(?<=\s)(?P<terminator>{_TERMINATOR}|{_QUOTED_OP}|#\w+\s=\s)"
     rf"|(?P<value>{VALUE})(?P<declares>:|\s=\s(?=[%\d]))?|(?P<symbol>{SYMBOL})"
     rf"|{STRING}|(?P<location>\bloc)(?=\()|(?P<types>->|:|\b(?:to|into)\b)"
     r"|(?P<open>[(\[])|(?P<shut>[)\]])|(?P<brace>\{)|(?P<angle><)|(?P<close>\})"
@@ -47,7 +48,7 @@ _REGION = re.compile(r'\{\s*(?:[%^]|//|"[\w.]+"\(|return\b|[\w.]+\b(?![\w.]|\s*[
 _REGION_KEYWORD = re.compile(r"\b(?:cond\s*|do\s*|else\s*|reducer\([^{}]*)\Z")
 _RESULT_NAME = re.compile(r"(%[\w.$-]+)(?::(\d{1,4}))?")
 _IN_ATTRIBUTES = re.compile(
-    rf"sym_name\s=\s(?P<name>{STRING})|mhlo\.sharding\s=\s(?P<sharding>{STRING})"
+    rf"sym_name\s=\s(?P<name>{STRING})"
     rf"|{STRING}|(?P<symbol>{SYMBOL})"
 )
 _LITERAL = re.compile(r"(?:dense<(?P<dense>.*)>|(?P<plain>.*?))\s*(?::|\Z)", re.S)
@@ -56,7 +57,16 @@ _FIRST_ALIAS = re.compile(r"#[\w.$-]+\s=\s")
 _VALUE = re.compile(VALUE)
 
 _MODULES = ("module", "builtin.module")
-_FUNCTIONS = ("func", "func.func", "builtin.func", "tt.func", "llvm.func", "gpu.func", "util.func")
+_FUNCTIONS = (
+    "func",
+    "func.func",
+    "builtin.func",
+    "tt.func",
+    "llvm.func",
+    "gpu.func",
+    "util.func",
+    "sdy.mesh",
+)
 
 
 @dataclass(slots=True)
@@ -65,6 +75,7 @@ class _Argument:
     span: Span
     type: Type
     end: int
+    sharding: Sharding | None = None
 
 
 @dataclass(slots=True)
@@ -242,11 +253,14 @@ class _Reader(Cursor):
             self.builder.use(op.node, whole.parts[0].name if whole and whole.parts else name, span)
 
     def _attributes(self, op: _Op, span: Span) -> None:
+        sharding = find_sharding(self.text[span.start : span.end])
+        if op.depth > 0 and op.arguments:
+            op.arguments[-1].sharding = sharding
+        elif op.node and op.depth == 0:
+            op.node.sharding = op.node.sharding or sharding
         for found in _IN_ATTRIBUTES.finditer(self.text, *span):
             if found["name"] and op.node is None:
                 op.symbol = f"@{unquote(found['name'])}", Span(*found.span("name"))
-            elif found["sharding"] and op.node and op.depth == 0:
-                op.node.sharding = parse_sharding(unquote(found["sharding"]))
             elif found["symbol"] and op.node:
                 self._call(op.node, found["symbol"], Span(*found.span()))
 
@@ -271,6 +285,8 @@ class _Reader(Cursor):
 
     def _define_arguments(self, op: _Op) -> list[Value]:
         values = [self.builder.add_input(a.name, a.span, a.type, a.end) for a in op.arguments]
+        for value, argument in zip(values, op.arguments, strict=True):
+            value.node.sharding = argument.sharding
         op.arguments.clear()
         return values
 

@@ -4,17 +4,23 @@ import re
 
 from torchloupe.dialects.dialect import Dialect
 from torchloupe.dialects.scanning import NUMBER, STRING
+from torchloupe.dialects.torchscript.connections import connect
 from torchloupe.dialects.torchscript.reader import LOCATION, NAME, OP, read
 
-# FX prints `graph():` too, and then has `[num_users=1]` where a type would be.
+# FX prints `graph():` too, and its statements have `[num_users=1]`.
 _PARAMETERS = (
-    r"(?=\s{0,200}%[^\s%]{1,200}[ \t]*[:,)]|\)[ \t]*[:{][^%]{0,200}%[^\s%]{1,200}\s:\s[^\[])"
+    r"(?=\s{0,200}%[^\s%]{1,200}[ \t]*[:,)]"
+    r"|\)[ \t]*[:{][^%]{0,200}%[^\s%]{1,200}\s:\s(?![^%\n]{0,400}users=\d)[^\[])"
 )
 
 TORCHSCRIPT = Dialect(
     language="torchscript-ir",
     title="TorchScript IR",
-    headers=(rf"graph\((?<![\w@.]graph\()(?<!= graph\(){_PARAMETERS}",),
+    headers=(
+        rf"graph\((?<![\w@.]graph\()(?<!= graph\(){_PARAMETERS}",
+        # The JIT's log runs some titles into the header: `After EliminateDeadCodegraph(`.
+        r"graph\((?<=\wgraph\()(?=%[^\s%]{1,200}\s:\s\w)",
+    ),
     statements=(
         rf"with [\w:]{{1,100}} = graph\({_PARAMETERS}",
         rf"graph\((?<== graph\(){_PARAMETERS}",
@@ -22,6 +28,7 @@ TORCHSCRIPT = Dialect(
         r"(?:[^%\n]|%(?=\S{1,200} : )){0,2000}?\s=\s(?:\w+::|\^)\w",
     ),
     read=read,
+    connect=connect,
     name=re.compile(rf"(?={NAME}$)%(?P<stem>.+)"),
     tokens=re.compile(
         "|".join(

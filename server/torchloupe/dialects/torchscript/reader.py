@@ -68,7 +68,9 @@ class _Reader(Cursor):
         super().__init__(window)
         self.header = self.take(_HEADER)
         name = (self.header and self.header["name"]) or ""
-        self.builder = GraphBuilder(name, window.start, is_excerpt=self.header is None)
+        self.builder = GraphBuilder(
+            name, window.start, is_excerpt=self.header is None, has_aten_ops=True
+        )
         self.block_owner: Node | None = None
         self.blocks_open = 0
 
@@ -82,7 +84,7 @@ class _Reader(Cursor):
             self.builder.line(subgraph.start("with"), 0)
             block = self.builder.open_function(subgraph["name"], subgraph.start("with"))
             name = Span(*subgraph.span("name"))
-            self.builder.name_function(block, block.label, name, has_one_caller=True)
+            self.builder.name_function(block, block.label, name, is_local=True)
             self._parameters(_PARAMETER_INDENT)
         return self.builder.finish(self.at, missing="the graph's `return`")
 

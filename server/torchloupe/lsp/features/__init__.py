@@ -19,6 +19,7 @@ _FEATURES: tuple[tuple[str, Answer, object], ...] = (
     (types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, reading.range_tokens, reading.LEGEND),
     (types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, reading.symbols, None),
     (types.TEXT_DOCUMENT_FOLDING_RANGE, reading.folding_ranges, None),
+    (types.TEXT_DOCUMENT_CODE_LENS, reading.code_lenses, None),
     (types.TEXT_DOCUMENT_DEFINITION, navigating.definition, None),
     (types.TEXT_DOCUMENT_REFERENCES, navigating.references, None),
     (types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT, navigating.highlights, None),

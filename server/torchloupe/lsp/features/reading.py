@@ -7,7 +7,8 @@ from lsprotocol import types
 
 from torchloupe.dialects.dialect import TokenKind
 from torchloupe.ide import hover as hovers
-from torchloupe.ide.hints import hints
+from torchloupe.ide.hints import Hint, hints
+from torchloupe.ide.inputs import input_lenses
 from torchloupe.ide.outline import Symbol, folds, outline
 from torchloupe.ide.tokens import tokens
 from torchloupe.lsp.documents import Snapshot
@@ -31,15 +32,34 @@ def hover(request: Request, params: types.HoverParams) -> types.Hover | None:
 def inlay_hints(request: Request, params: types.InlayHintParams) -> list[types.InlayHint]:
     server, snapshot = request
     found = hints(snapshot.dump, snapshot.span(params.range), server.settings.hints)
+    ordered = sorted(islice(found, MOST_RESULTS), key=lambda hint: (hint.span, not hint.is_name))
+    return [_inlay_hint(hint, snapshot.range(hint.span)) for hint in ordered]
+
+
+def _inlay_hint(hint: Hint, range: types.Range) -> types.InlayHint:
+    if hint.is_name:
+        return types.InlayHint(range.start, hint.label, types.InlayHintKind.Parameter)
+    return types.InlayHint(
+        range.end,
+        hint.label,
+        types.InlayHintKind.Type,
+        tooltip="inferred" if hint.is_inferred else None,
+        padding_left=hint.label[0] == "=",
+    )
+
+
+def code_lenses(request: Request, _: types.CodeLensParams) -> list[types.CodeLens]:
+    snapshot = request.snapshot
     return [
-        types.InlayHint(snapshot.range(span).start, label, types.InlayHintKind.Parameter)
-        if is_name
-        else types.InlayHint(
-            snapshot.range(span).end, label, types.InlayHintKind.Type, padding_left=label[0] == "="
+        types.CodeLens(
+            snapshot.range(Span(lens.start, lens.start)),
+            types.Command(
+                lens.title,
+                "torchloupe.giveInputs",
+                arguments=[snapshot.uri, lens.key, lens.example],
+            ),
         )
-        for span, label, is_name in sorted(
-            islice(found, MOST_RESULTS), key=lambda h: (h.span, not h.is_name)
-        )
+        for lens in input_lenses(snapshot.dump, snapshot.inputs)
     ]
 
 

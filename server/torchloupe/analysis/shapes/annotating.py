@@ -1,0 +1,75 @@
+"""Writes what was found onto a graph: types, where each came from or was lost, and problems."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from torchloupe.analysis.shapes.facts import Fact, Items, Tensor, is_complete, to_type
+from torchloupe.analysis.shapes.interpreter import Findings
+from torchloupe.analysis.shapes.sizes import Symbolic
+from torchloupe.ir.graph import Graph, Inference, Loss, Node, Problem, Value
+from torchloupe.ir.wording import shorten
+from torchloupe.text.span import NOWHERE
+
+_MOST_NUMBERS = 64
+_MOST_OPERANDS = 6
+
+
+def annotate(graph: Graph, findings: Findings, reasons: Mapping[Value, Inference]) -> None:
+    facts = findings.if_taken | findings.facts
+    for value, fact in facts.items():
+        type = to_type(fact, value.printed)
+        if type != value.printed and str(type) != str(value.printed):
+            how = Inference("rule" if value in findings.facts else "untaken")
+            value.type, value.inference = type, reasons.get(value, how)
+        if value.node.literal is None and value in findings.facts:
+            value.contents = _contents(fact)
+    _trace_losses(graph, facts, findings)
+    graph.problems += (_problem(node, *why) for node, why in findings.mismatches.items())
+    graph.problems.sort(key=lambda problem: problem.span)
+
+
+def _trace_losses(graph: Graph, facts: Mapping[Value, Fact], findings: Findings) -> None:
+    """Facts are in the order in which they were first made, so causes come before effects."""
+    block_results: dict[Node, list[Value | None]] = defaultdict(list)
+    for node in graph.nodes:
+        if node.kind == "output" and node.block and node.block.owner:
+            block_results[node.block.owner] += (use.value for use in node.inputs)
+    for value in (*findings.facts, *findings.if_taken):
+        node = value.node
+        if value.lost or is_complete(facts[value]):
+            continue
+        owner = node.block.owner if node.kind == "input" and node.block else None
+        sources = [*block_results.get(node, ()), *(use.value for use in (owner or node).inputs)]
+        causes = [each for each in sources if each and each.lost]
+        tensors = [each for each in causes if isinstance(facts[each], Tensor)]
+        if node in findings.would_fail:
+            value.lost = Loss(value, "mismatch")
+        elif node in findings.without_rule:
+            value.lost = Loss(value, "rule")
+        elif tensors or (causes and not owner and node not in block_results):
+            value.lost = (tensors or causes)[0].lost
+        else:
+            value.lost = Loss(value, "branches" if owner or node in block_results else "data")
+
+
+def _contents(fact: Fact) -> str | None:
+    """A number or a list of numbers, where it is known."""
+    if isinstance(fact, int | float | Symbolic):
+        return str(fact)
+    if isinstance(fact, Items) and fact.items and not fact.has_changed:
+        parts = [_contents(item) for item in fact.items[:_MOST_NUMBERS]]
+        text = f"[{', '.join(part or '?' for part in parts)}]"
+        return shorten(text, _MOST_NUMBERS) if any(parts) else None
+    return None
+
+
+def _tensors(operands: list[Fact]) -> Iterator[Tensor]:
+    for operand in operands:
+        items = (operand.items or ()) if isinstance(operand, Items) else (operand,)
+        yield from (each for each in items if isinstance(each, Tensor))
+
+
+def _problem(node: Node, reason: str, operands: list[Fact]) -> Problem:
+    shown = [str(to_type(each)) for each in _tensors(operands)][:_MOST_OPERANDS]
+    message = f"{node.label} cannot take {' and '.join(shown)}: {reason}."
+    return Problem("error", message, node.span if node.label_span == NOWHERE else node.label_span)

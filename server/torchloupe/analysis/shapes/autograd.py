@@ -1,0 +1,156 @@
+"""Shapes in torchviz graphs, whose op nodes print none.
+
+An edge there says little: it does not say which output it carries, and an operand that needs no
+gradient has no edge. So a shape crosses only the ops for which neither can matter.
+"""
+
+import re
+from collections.abc import Iterator
+
+from torchloupe.analysis.shapes.facts import MismatchError, Tensor, from_type, refine, to_type
+from torchloupe.analysis.shapes.rules.table import Shape, broadcast, names
+from torchloupe.analysis.shapes.sizes import SOME_INT
+from torchloupe.ir.graph import Graph, Inference, Loss, Node, Value
+
+_KEEP_THE_SHAPE = names(
+    "AccumulateGrad Relu LeakyRelu Elu Gelu Silu Mish Hardtanh Hardswish Hardsigmoid Softplus "
+    "Sigmoid Tanh Sin Cos Exp Log Sqrt Rsqrt Reciprocal Abs Neg Softmax LogSoftmax SafeSoftmax "
+    "Clone Alias ToCopy NativeDropout FusedDropout Cumsum Flip Roll Tril Triu"
+)
+_NORMS = names("NativeLayerNorm NativeBatchNorm CudnnBatchNorm NativeGroupNorm")
+_BROADCASTING = names("Add Sub Mul Div")
+_OF_ONE_TENSOR = names(
+    "T View UnsafeView Reshape ReshapeAlias Transpose Permute Expand Squeeze Unsqueeze Select "
+    "Slice Index Mean Sum Repeat MaxPool2DWithIndices AvgPool2D AdaptiveAvgPool2D"
+)
+_OTHERS = names(
+    "Mm Addmm Bmm Baddbmm Mv Cat Stack Pow Embedding MaskedFill "
+    "Convolution MkldnnConvolution CudnnConvolution"
+)
+_ONE_OUTPUT = _KEEP_THE_SHAPE | _NORMS | _BROADCASTING | _OF_ONE_TENSOR | _OTHERS
+_SEVERAL_OUTPUTS = re.compile(
+    r"Split|Chunk|Unbind|Rnn|Lstm|Gru|VarMean|StdMean|Linalg|Svd|Compiled"
+)
+_OP = re.compile(r"(\w+?)(?:Backward(\d*))?")
+_SAVED_SIZES = re.compile(r"^(self|mat1|mat2)_(?:sym_)?sizes\s*:\s*\(([\d, ]*)\)$", re.MULTILINE)
+_MOST_ROUNDS = 8
+
+_Clue = tuple[Value, Shape | None, Value]
+"""A value, a shape that it must have, and the neighbour that says so."""
+
+
+def infer(graph: Graph) -> None:
+    ops = [node for node in graph.nodes if node.kind in ("op", "output")]
+    for turn in range(_MOST_ROUNDS):
+        # Every clue is tried: `any` would stop at the first that tells something new.
+        news = [_learn(*clue) for node in (ops[::-1] if turn % 2 else ops) for clue in _clues(node)]
+        if not any(news):
+            break
+    for value in (value for node in ops for value in node.outputs):
+        if _shape(value) is None:
+            value.lost = Loss(value, "edges")
+
+
+def _shape(value: Value) -> Shape | None:
+    fact = from_type(value.type)
+    return fact.shape if isinstance(fact, Tensor) else None
+
+
+def _op(node: Node) -> str:
+    match = _OP.fullmatch(node.label)
+    return match[1] if match else ""
+
+
+def _learn(value: Value, shape: Shape | None, neighbour: Value) -> bool:
+    if shape is None:
+        return False
+    type = to_type(refine(from_type(value.type), Tensor(None, tuple(shape))))
+    if str(type) == str(value.type):
+        return False
+    value.type, value.inference = type, Inference("neighbour", neighbour)
+    return True
+
+
+def _clues(node: Node) -> Iterator[_Clue]:
+    (own,) = node.outputs
+    feeds = [
+        use.value
+        for use in node.inputs
+        if use.value and use.value.node.kind not in ("saved tensor", "view base")
+    ]
+    if node.kind == "output" and not node.label:
+        sources = [each for each in feeds if not _SEVERAL_OUTPUTS.search(each.node.label)]
+        yield from ((source, _shape(own), own) for source in sources if _is_only_use(source, own))
+        return
+    for value, shape, neighbour in (*_from_the_op(node, feeds), *_from_saved(node, feeds)):
+        if _has_one_output(value) and _has_one_output(neighbour):
+            yield value, shape, neighbour
+
+
+def _has_one_output(value: Value) -> bool:
+    return value.node.kind != "op" or _op(value.node) in _ONE_OUTPUT
+
+
+def _is_only_use(source: Value, output: Value) -> bool:
+    """An op that is not known may have several outputs. If just one is drawn, that is its shape."""
+    drawn = {use.node for use in source.uses if use.node.kind != "saved tensor"}
+    return _has_one_output(source) or drawn == {output.node}
+
+
+def _from_the_op(node: Node, feeds: list[Value]) -> Iterator[_Clue]:
+    op, own = _op(node), node.outputs[0]
+    shapes = list(map(_shape, feeds))
+    if (op in _KEEP_THE_SHAPE and len(feeds) == 1) or (op in _NORMS and len(feeds) == 3):
+        yield own, shapes[0], feeds[0]
+        yield feeds[0], _shape(own), own
+    elif op == "T" and len(feeds) == 1:
+        yield own, shapes[0] and shapes[0][::-1], feeds[0]
+        yield feeds[0], (shape := _shape(own)) and shape[::-1], own
+    elif node.label in ("MeanBackward0", "SumBackward0"):
+        yield own, (), own
+    elif (
+        op in _BROADCASTING and len(feeds) == 2 and shapes[0] is not None and shapes[1] is not None
+    ):
+        try:
+            yield own, broadcast(shapes[0], shapes[1]), feeds[0]
+        except MismatchError:
+            return
+    elif op in ("Mm", "Addmm"):
+        yield from _product(own, feeds, has_all=len(feeds) == (2 if op == "Mm" else 3))
+
+
+def _product(own: Value, feeds: list[Value], *, has_all: bool) -> Iterator[_Clue]:
+    def matrix(value: Value) -> Shape:
+        shape = _shape(value)
+        return shape if shape is not None and len(shape) == 2 else (SOME_INT, SOME_INT)
+
+    if not has_all:
+        yield own, matrix(own), own
+        return
+    left, right = feeds[-2:]
+    yield own, (matrix(left)[0], SOME_INT), left
+    yield own, (SOME_INT, matrix(right)[1]), right
+    yield left, (matrix(own)[0], matrix(right)[0]), own
+    yield right, (matrix(left)[1], matrix(own)[1]), own
+
+
+def _from_saved(node: Node, feeds: list[Value]) -> Iterator[_Clue]:
+    """What an op saved for backward tells the sizes of its operands or its result."""
+    op, own = _op(node), node.outputs[0]
+    saved: dict[str, Shape | None] = {
+        name: tuple(int(size[:18]) for size in sizes.replace(",", " ").split())
+        for name, sizes in _SAVED_SIZES.findall(node.attributes)
+    }
+    tensors = (use.node for use in own.uses if use.node.kind == "saved tensor")
+    saved |= {
+        tensor.label: _shape(tensor.outputs[0]) for tensor in tensors if len(tensor.inputs) == 1
+    }
+    if op in _KEEP_THE_SHAPE | _NORMS:
+        yield from ((own, saved.get(name), own) for name in ("result", "self", "input"))
+    elif op in ("Mm", "Addmm"):
+        left, right = saved.get("self" if op == "Mm" else "mat1"), saved.get("mat2")
+        yield own, (left[0] if left else SOME_INT, right[-1] if right else SOME_INT), own
+        if len(feeds) == (2 if op == "Mm" else 3):
+            yield from ((feeds[-2], left, own), (feeds[-1], right, own))
+    elif op in _OF_ONE_TENSOR and len(feeds) == 1:
+        yield feeds[0], saved.get("self"), own

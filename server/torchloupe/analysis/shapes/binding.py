@@ -1,0 +1,117 @@
+"""Names a call's arguments by the ATen overloads that fit it, and applies the op's rule."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from torchloupe.analysis.schemas import accepts, is_exactly, overloads
+from torchloupe.analysis.shapes.facts import Fact, Items, Tensor, join_all, kind_of
+from torchloupe.analysis.shapes.rules import RULES
+from torchloupe.analysis.shapes.rules.table import Rule, names
+from torchloupe.analysis.shapes.sizes import ANYTHING, SOME_INT, NotKnownError, Unknown
+
+Named = dict[str, Fact]
+_Signature = tuple[tuple[str, str], ...]
+"""The name and the type of each parameter."""
+
+CHANGE_SHAPE_IN_PLACE = names(
+    "squeeze_ unsqueeze_ t_ transpose_ swapaxes_ swapdims_ resize_ resize_as_ set_ as_strided_"
+)
+
+
+def find_rule(op: str) -> Rule | None:
+    """`relu_` and `view_copy` go by the rules of `relu` and `view`."""
+    name = op.partition(".")[0]
+    if name.endswith("_") and not name.endswith("__") and name not in CHANGE_SHAPE_IN_PLACE:
+        return RULES["alias"] if overloads(name) else None
+    return (
+        RULES.get(name)
+        or RULES.get(name.removesuffix("_"))
+        or RULES.get(name.removesuffix("_copy"))
+    )
+
+
+def apply_rule(rule: Rule, op: str, args: list[Fact], kwargs: Named) -> Fact:
+    """What all the overloads that fit agree on. Raises `NotKnownError` or `MismatchError`."""
+    if not rule.wants and args:
+        bindings = [{"": Tensor() if args[0] is ANYTHING else _plain(args[0])}]
+    else:
+        bindings = list(bind(op, args, kwargs))
+    if not bindings:
+        raise NotKnownError
+    results = []
+    for named in bindings:
+        first, *others = named.items()
+        try:
+            result = rule.apply(
+                first[1], **{key: value for key, value in others if key in rule.wants}
+            )
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            # A dump is any text at all, so an argument can be of any kind.
+            raise NotKnownError from error
+        results.append(Items(tuple(result)) if isinstance(result, list) else result)
+    return join_all(results)
+
+
+def bind(op: str, args: list[Fact], kwargs: Named) -> Iterator[Named]:
+    keywords = tuple((key, _kind(value)) for key, value in kwargs.items())
+    for signature in _signatures(op, tuple(map(_kind, args)), keywords):
+        given = dict(zip((name for name, _ in signature), args, strict=False)) | kwargs
+        yield {name: _as_declared(given[name], type) for name, type in signature if name in given}
+
+
+def _kind(fact: Fact) -> str:
+    return "ScalarType" if isinstance(fact, str) and fact.startswith("torch.") else kind_of(fact)
+
+
+@lru_cache(maxsize=4096)
+def _signatures(
+    op: str, kinds: tuple[str, ...], keywords: tuple[tuple[str, str], ...]
+) -> list[_Signature]:
+    """An old dump may lack the last arguments, which have since been added with defaults."""
+    name, _, overload = op.partition(".")
+    ranked: dict[tuple[bool, ...], list[_Signature]] = {}
+    for schema in overloads(name):
+        given = dict(zip((each.name for each in schema.parameters), kinds, strict=False)) | dict(
+            keywords
+        )
+        used = [each for each in schema.parameters if each.name in given]
+        if (
+            overload in ("", schema.overload)
+            and len(used) == len(kinds) + len(keywords)
+            and all(each.has_default or each.name in given for each in schema.parameters)
+            and all(accepts(each, given[each.name]) for each in used)
+        ):
+            is_exact = all(is_exactly(each, given[each.name]) for each in used)
+            is_whole = len(used) == len(schema.parameters)
+            # TorchScript passes keyword-only arguments by position, but then it passes all.
+            is_usual = is_whole or not any(each.is_keyword_only for each in used[: len(kinds)])
+            signature = tuple((each.name, each.type) for each in used)
+            ranked.setdefault((is_usual, is_exact, is_whole and "" not in kinds), []).append(
+                signature
+            )
+    return list(dict.fromkeys(ranked[max(ranked)])) if ranked else []
+
+
+def _plain(fact: Fact) -> Fact:
+    return fact.items if isinstance(fact, Items) and fact.items is not None else fact
+
+
+def _as_declared(fact: Fact, type: str) -> Fact:
+    fact = _plain(fact)
+    if type.startswith("Tensor") and isinstance(fact, tuple):
+        return tuple(Tensor() if each is ANYTHING else each for each in fact)
+    if type in ("Tensor", "Tensor?") and fact is ANYTHING:
+        return Tensor()
+    if type.startswith(("int", "SymInt")):
+        if isinstance(fact, Items):
+            return ANYTHING
+        # Where a list is wanted, what may be anything may be a list of any length.
+        if "[" in type and not isinstance(fact, tuple):
+            return fact if fact is None or fact is ANYTHING else (_integer(fact),)
+        return tuple(map(_integer, fact)) if isinstance(fact, tuple) else _integer(fact)
+    return fact
+
+
+def _integer(fact: Fact) -> Fact:
+    number = fact.number if isinstance(fact, Tensor) else fact
+    return SOME_INT if isinstance(number, Unknown) and fact is not ANYTHING else number

@@ -1,0 +1,230 @@
+"""What is known about a value while a graph is followed.
+
+A fact is a `Tensor`, an `Items` list, a tuple of facts, a plain Python value, a symbolic size, or
+an `Unknown`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from torchloupe.analysis.shapes.sizes import (
+    ANYTHING,
+    SOME_INT,
+    SOME_NUMBER,
+    Dim,
+    NotKnownError,
+    Symbolic,
+    Unknown,
+    from_size,
+    is_same,
+    to_size,
+)
+from torchloupe.ir.types import ContainerType, OpaqueType, TensorType, Type
+
+Fact = Any
+
+NEVER = Unknown("")
+"""The value of a branch that raises. It yields to any other."""
+
+
+class MismatchError(Exception):
+    """The operands cannot fit. The message says how, and leaves naming them to the caller."""
+
+
+@dataclass(slots=True, eq=False)
+class Tensor:
+    dtype: str | None = None
+    shape: tuple[Dim, ...] | None = None
+    number: Fact = ANYTHING
+    """What a tensor with no dimensions holds. Traced graphs compute their sizes in these."""
+    is_literal: bool = False
+    """Whether it stands for a Python number, which counts for less when dtypes are promoted."""
+
+    @property
+    def sizes(self) -> tuple[Dim, ...]:
+        if self.shape is None:
+            raise NotKnownError
+        return self.shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.sizes)
+
+    def axis(self, dim: Dim, *, extra: int = 0) -> int:
+        """A dimension counted from 0. `extra` is for ops that add one."""
+        rank = max(self.rank + extra, 1)
+        if not -rank <= dim < rank:
+            raise MismatchError(f"it has no dimension {dim}")
+        return int(dim % rank)
+
+    def resized(self, dim: Dim, *sizes: Dim) -> tuple[Dim, ...]:
+        """The shape with one dimension replaced by any number of others."""
+        axis = self.axis(dim)
+        return (*self.sizes[:axis], *sizes, *self.sizes[axis + 1 :])
+
+    def size(self, dim: Dim) -> Dim:
+        return self.sizes[self.axis(dim)]
+
+    def like(self, dtype: str | None) -> Tensor:
+        return Tensor(dtype, self.shape)
+
+
+@dataclass(slots=True, eq=False)
+class Items:
+    """A list. TorchScript changes lists in place, so this changes too."""
+
+    items: tuple[Fact, ...] | None
+    """None when the length is not known."""
+    each: Fact = ANYTHING
+    """What holds for every item, when `items` is None."""
+    twins: list[Items] = field(default_factory=list)
+    """Other lists that may be this same one, after a branch."""
+    has_changed: bool = False
+
+    def summary(self) -> Fact:
+        return self.each if self.items is None else join_all(self.items)
+
+
+def join_all(facts: tuple[Fact, ...] | list[Fact]) -> Fact:
+    joined: Fact = NEVER
+    for fact in facts:
+        joined = join(joined, fact)
+    return joined
+
+
+def join(a: Fact, b: Fact) -> Fact:
+    """What holds whichever of the two it is. Gives `a` itself when `b` adds nothing."""
+    if a is b or b is NEVER:
+        return a
+    if a is NEVER:
+        return b
+    if isinstance(a, Tensor) and isinstance(b, Tensor):
+        return _join_tensors(a, b)
+    if isinstance(a, Items) and isinstance(b, Items):
+        return _join_lists(a, b)
+    if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
+        joined = tuple(map(join, a, b))
+        return a if all(new is old for new, old in zip(joined, a, strict=True)) else joined
+    if type(a) is type(b) and not isinstance(a, tuple) and is_same(a, b):
+        return a
+    return SOME_NUMBER.get(kind, ANYTHING) if (kind := kind_of(a)) == kind_of(b) else ANYTHING
+
+
+def _join_tensors(a: Tensor, b: Tensor) -> Tensor:
+    is_same_rank = a.shape is not None and b.shape is not None and a.rank == b.rank
+    shape = join(a.shape, b.shape) if is_same_rank else None
+    dtype, number = a.dtype if a.dtype == b.dtype else None, join(a.number, b.number)
+    if (
+        shape is a.shape
+        and dtype == a.dtype
+        and number is a.number
+        and a.is_literal <= b.is_literal
+    ):
+        return a
+    return Tensor(dtype if a.is_literal == b.is_literal else None, shape, number)
+
+
+def joined_contents(a: Items, b: Items) -> tuple[tuple[Fact, ...] | None, Fact]:
+    if a.items is not None and b.items is not None and len(a.items) == len(b.items):
+        return join(a.items, b.items), a.each
+    return None, join(a.summary(), b.summary())
+
+
+def _join_lists(a: Items, b: Items) -> Items:
+    items, each = joined_contents(a, b)
+    joined = a if a.twins and items is a.items and each is a.each else Items(items, each)
+    for other in {a, b} - {joined, *joined.twins}:
+        joined.twins.append(other)
+        other.twins.append(joined)
+    return joined
+
+
+def kind_of(fact: Fact) -> str:
+    """In the words of ATen's schemas. Empty when it may be anything."""
+    if isinstance(fact, Unknown):
+        return fact.kind
+    if isinstance(fact, Items | tuple):
+        each = kind_of(
+            fact.summary()
+            if isinstance(fact, Items)
+            else next((i for i in fact if i is not None), NEVER)
+        )
+        return f"{each}[]"
+    if isinstance(fact, Symbolic):
+        return "int"
+    return "None" if fact is None else type(fact).__name__
+
+
+def from_type(type: Type) -> Fact:
+    if isinstance(type, TensorType):
+        return Tensor(type.dtype, None if type.shape is None else tuple(map(from_size, type.shape)))
+    if isinstance(type, ContainerType):
+        if type.kind == "tuple":
+            return tuple(map(from_type, type.items))
+        return Items(None, from_type(type.items[0])) if type.kind == "list" else ANYTHING
+    if type.text.startswith("Sym(") and not set("<>=") & set(type.text):
+        return from_size(type.text[len("Sym(") : -1])
+    if type.text.endswith("[]"):
+        return Items(None, SOME_NUMBER.get(type.text[:-2], ANYTHING))
+    return None if type.text in ("None", "NoneType") else SOME_NUMBER.get(type.text, ANYTHING)
+
+
+def refine(known: Fact, more: Fact) -> Fact:
+    """Fills the gaps in what is known. Where the two disagree, `known` stays as it is."""
+    if isinstance(known, Tensor) and isinstance(more, Tensor):
+        return _refine_tensor(known, more)
+    if isinstance(known, tuple) and isinstance(more, tuple) and len(known) == len(more):
+        return tuple(map(refine, known, more))
+    if isinstance(known, Items):
+        return (
+            more if isinstance(more, Items) else Items(more) if isinstance(more, tuple) else known
+        )
+    is_open = isinstance(known, Unknown) and known.kind in ("", kind_of(more))
+    is_open |= known is None and isinstance(more, Tensor)  # An undefined gradient.
+    return more if is_open or more is NEVER else known
+
+
+def _refine_tensor(known: Tensor, more: Tensor) -> Tensor:
+    if known.dtype is None and known.shape is None:
+        return more
+    shape = known.shape if known.shape is not None else more.shape
+    if known.shape is not None and more.shape is not None:
+        pairs = list(zip(known.shape, more.shape, strict=False))
+        if known.rank != more.rank or any((a != b) is True for a, b in pairs):
+            return known
+        shape = tuple(b if a is SOME_INT else a for a, b in pairs)
+    return Tensor(known.dtype or more.dtype, shape, more.number, more.is_literal)
+
+
+def to_type(fact: Fact, printed: Type | None = None) -> Type:
+    """A fact as users see it. What holds no tensor keeps the type that was printed."""
+    if isinstance(fact, Tensor) and printed != OpaqueType("None"):
+        shape = None if fact.shape is None else tuple(map(to_size, fact.shape))
+        if isinstance(printed, TensorType):
+            sizes = zip(printed.shape or (), shape or (), strict=False)
+            shape = (
+                tuple(new if old is None else old for old, new in sizes) if printed.shape else shape
+            )
+            return replace(printed, dtype=fact.dtype, shape=shape)
+        return TensorType(fact.dtype, shape)
+    items = fact.items if isinstance(fact, Items) and not fact.has_changed else fact
+    if isinstance(items, tuple) and any(isinstance(item, Tensor | tuple) for item in items):
+        if isinstance(fact, Items):
+            return ContainerType("list", (to_type(fact.summary()),))
+        olds = (
+            printed.items
+            if isinstance(printed, ContainerType) and len(printed.items) == len(items)
+            else [None] * len(items)
+        )
+        return ContainerType("tuple", tuple(map(to_type, items, olds)))
+    return printed or OpaqueType(kind_of(fact) or "?")
+
+
+def is_complete(fact: Fact) -> bool:
+    if isinstance(fact, Tensor):
+        return fact.shape is not None and all(map(is_complete, fact.shape))
+    if isinstance(fact, Items):
+        return fact.items is not None and all(map(is_complete, fact.items))
+    return all(map(is_complete, fact)) if isinstance(fact, tuple) else not isinstance(fact, Unknown)

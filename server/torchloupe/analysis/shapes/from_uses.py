@@ -1,0 +1,118 @@
+"""The shapes of weights that no dump prints, from the ops that use them."""
+
+from collections.abc import Callable
+
+from torchloupe.analysis.shapes.binding import Named, bind
+from torchloupe.analysis.shapes.facts import Fact, MismatchError, Tensor, is_complete, refine
+from torchloupe.analysis.shapes.interpreter import Findings
+from torchloupe.analysis.shapes.rules.table import Shape, as_tuple
+from torchloupe.analysis.shapes.sizes import SOME_INT, Dim, NotKnownError
+from torchloupe.ir.graph import Value
+
+_Solver = Callable[[Named, Tensor], dict[str, Shape]]
+"""From an op's arguments and its result, the shapes that some of the arguments must have."""
+
+
+def _linear(named: Named, result: Tensor) -> dict[str, Shape]:
+    x = named["input"]
+    if x.shape is not None and x.rank != result.rank:
+        return {}
+    return {
+        "weight": (result.size(-1), SOME_INT if x.shape is None else x.size(-1)),
+        "bias": result.sizes[-1:],
+    }
+
+
+def _addmm(named: Named, result: Tensor) -> dict[str, Shape]:
+    """The bias is left out: it may broadcast."""
+    left, right = named["mat1" if "mat1" in named else "self"], named["mat2"]
+    inner = (
+        left.size(1)
+        if left.shape is not None
+        else SOME_INT
+        if right.shape is None
+        else right.size(0)
+    )
+    return {
+        "mat1" if "mat1" in named else "self": (result.size(0), inner),
+        "mat2": (inner, result.size(1)),
+    }
+
+
+def _kernel(size: Dim, steps: Dim, stride: int, padding: int, dilation: int) -> Dim:
+    """With a stride, several kernels give the same number of steps."""
+    if not (isinstance(size, int) and isinstance(steps, int)) or stride > dilation:
+        return SOME_INT
+    return (size + 2 * padding - 1 - (steps - 1) * stride) // dilation + 1
+
+
+def _convolution(named: Named, result: Tensor) -> dict[str, Shape]:
+    x, rank, groups = named["input"], result.rank - 2, named["groups"]
+    channels = result.size(-rank - 1)
+    if named["transposed"]:
+        return {"bias": (channels,)}
+    settings = (as_tuple(named[key], rank) for key in ("stride", "padding", "dilation"))
+    kernel = map(_kernel, x.sizes[-rank:], result.sizes[-rank:], *settings)
+    return {"weight": (channels, x.size(-rank - 1) // groups, *kernel), "bias": (channels,)}
+
+
+def _by_channel(_named: Named, result: Tensor) -> dict[str, Shape]:
+    return dict.fromkeys(("weight", "bias", "running_mean", "running_var"), (result.size(1),))
+
+
+_SOLVERS: dict[str, _Solver] = {
+    "linear": _linear,
+    "addmm": _addmm,
+    "mm": _addmm,
+    "t": lambda _, result: {"self": result.sizes[::-1]},
+    "embedding": lambda _, result: {"weight": (SOME_INT, result.size(-1))},
+    **dict.fromkeys(("_convolution", "convolution"), _convolution),
+    **dict.fromkeys(("batch_norm", "group_norm", "instance_norm"), _by_channel),
+    **dict.fromkeys(
+        ("layer_norm", "rms_norm"),
+        lambda named, _: dict.fromkeys(("weight", "bias"), tuple(named["normalized_shape"])),
+    ),
+}
+
+
+def shapes_from_uses(findings: Findings) -> dict[Value, tuple[Fact, Value]]:
+    """For each value that is solved: its fact, and the result of the op that fixes it."""
+    solved: dict[Value, tuple[Fact, Value]] = {}
+    for node, call in findings.with_open_operands.items():
+        solver = _SOLVERS.get(call.op.partition(".")[0])
+        result = findings.facts.get(node.outputs[0]) if node.outputs else None
+        if solver is None or not isinstance(result, Tensor) or node in findings.mismatches:
+            continue
+        values = {id(findings.facts.get(use.value)): use.value for use in node.inputs if use.value}
+        for named in list(bind(call.op, call.args, call.kwargs))[:1]:
+            try:
+                shapes = solver(named, result)
+            except (
+                ArithmeticError,
+                AttributeError,
+                LookupError,
+                TypeError,
+                ValueError,
+                NotKnownError,
+                MismatchError,
+            ):
+                continue
+            for name, shape in shapes.items():
+                operand = named.get(name)
+                value = values.get(id(operand))
+                if (
+                    value
+                    and isinstance(operand, Tensor)
+                    and not is_complete(operand)
+                    and value not in solved
+                ):
+                    solved[value] = (
+                        refine(operand, Tensor(_dtype(result), tuple(shape))),
+                        node.outputs[0],
+                    )
+    return solved
+
+
+def _dtype(result: Tensor) -> str | None:
+    """A half-precision op may have float32 weights, under autocast or in a norm."""
+    return result.dtype if result.dtype in ("f32", "f64") else None

@@ -1,0 +1,280 @@
+"""Follows a graph from its inputs, through branches, loops and subgraphs."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from torchloupe.analysis.shapes.evaluating import NoRuleError, call_of, evaluate, may_change_lists
+from torchloupe.analysis.shapes.facts import (
+    NEVER,
+    Fact,
+    Items,
+    MismatchError,
+    Tensor,
+    from_type,
+    is_complete,
+    join,
+    refine,
+)
+from torchloupe.analysis.shapes.lists import Journal
+from torchloupe.analysis.shapes.literals import constant
+from torchloupe.analysis.shapes.sizes import ANYTHING, SOME_INT, NotKnownError
+from torchloupe.ir.calls import Call
+from torchloupe.ir.graph import Block, Graph, Node, Value
+
+DEEPEST_NESTING = 50
+_STEPS_FOR_UNROLLING = 20_000
+"""Loops run turn by turn for this many nodes in all, and then keep what all turns agree on."""
+_MOST_STEPS_PER_NODE = 50
+_MOST_ROUNDS = 20
+_UNPACK = ("prim::ListUnpack", "prim::TupleUnpack")
+_CHECKS = ("prim::TypeCheck", "prim::RequiresGradCheck")
+# These are checked even where the dump prints their result.
+_PRODUCTS = ("matmul", "mm", "bmm", "linear", "addmm")
+
+
+class _Reach(IntEnum):
+    SURELY = 0
+    PERHAPS = 1
+    NEVER = 2
+
+
+class _TooMuchError(Exception):
+    """The graph takes more steps, or nests deeper, than is allowed."""
+
+
+@dataclass(slots=True)
+class Findings:
+    facts: dict[Value, Fact] = field(default_factory=dict)
+    """What holds each time that a value is made."""
+    if_taken: dict[Value, Fact] = field(default_factory=dict)
+    """For values in a branch that is not taken: what they would be."""
+    mismatches: dict[Node, tuple[str, list[Fact]]] = field(default_factory=dict)
+    would_fail: set[Node] = field(default_factory=set)
+    """Mismatches too, but also where the node may not run, which is no error."""
+    without_rule: set[Node] = field(default_factory=set)
+    with_open_operands: dict[Node, Call] = field(default_factory=dict)
+    """Calls that surely run, and have an operand of which something is unknown."""
+
+
+def follow(graph: Graph, seeds: Mapping[Value, Fact]) -> Findings:
+    """`seeds` is what is known beside the printed types. A graph that is too much gives nothing."""
+    try:
+        return _Interpreter(graph, seeds).run()
+    except (_TooMuchError, RecursionError):
+        return Findings()
+
+
+class _Interpreter:
+    def __init__(self, graph: Graph, seeds: Mapping[Value, Fact]) -> None:
+        self._seeds = seeds
+        self._findings = Findings()
+        self._now: dict[Value, Fact] = {}
+        self._lists = Journal()
+        self._reach = _Reach.SURELY
+        self._depth = self._steps = 0
+        self._unroll_until = len(graph.nodes) + _STEPS_FOR_UNROLLING
+        self._most_steps = _MOST_STEPS_PER_NODE * len(graph.nodes) + 10 * _STEPS_FOR_UNROLLING
+        self._nodes: dict[Block | None, list[Node]] = defaultdict(list)
+        self._blocks: dict[Node, list[Block]] = defaultdict(list)
+        self._callees: dict[Node, Block] = {}
+        self._uncalled = [block for block in graph.blocks if block.symbol and not block.symbol.uses]
+        for node in graph.nodes:
+            self._nodes[node.block].append(node)
+        for block in graph.blocks:
+            if block.owner:
+                self._blocks[block.owner].append(block)
+            self._callees |= {
+                use.node: block for use in (block.symbol.uses if block.symbol else ())
+            }
+
+    def run(self) -> Findings:
+        for block in (None, *self._uncalled):
+            self._run_block(block, ())
+        return self._findings
+
+    @contextmanager
+    def _reaching(self, reach: _Reach) -> Iterator[None]:
+        outer, self._reach = self._reach, max(self._reach, reach)
+        yield
+        self._reach = outer
+
+    def _run_block(self, block: Block | None, arguments: Sequence[Fact]) -> list[Fact] | None:
+        """The block's results, or None if it raises."""
+        self._depth += 1
+        if self._depth > DEEPEST_NESTING or self._steps > self._most_steps:
+            raise _TooMuchError
+        remaining, results, raises = iter(arguments), [], False
+        for node in self._nodes[block]:
+            self._steps += 1
+            operands = [
+                self._now.get(use.value, ANYTHING) if use.value else ANYTHING for use in node.inputs
+            ]
+            if node.kind == "output":
+                results = operands
+            elif node.kind == "input":
+                self._define(node, [next(remaining, ANYTHING) for _ in node.outputs])
+            else:
+                raises |= node.label == "prim::RaiseException"
+                self._define(node, self._outputs(node, operands))
+        self._depth -= 1
+        return None if raises else results
+
+    def _define(self, node: Node, facts: Sequence[Fact]) -> None:
+        recorded = self._findings.if_taken if self._reach == _Reach.NEVER else self._findings.facts
+        for index, value in enumerate(node.outputs):
+            fact = refine(
+                from_type(value.printed), facts[index] if index < len(facts) else ANYTHING
+            )
+            if value in self._seeds:
+                fact = refine(fact, self._seeds[value])
+            self._now[value] = fact
+            recorded[value] = join(recorded.get(value, NEVER), fact)
+
+    def _outputs(self, node: Node, operands: list[Fact]) -> Sequence[Fact]:
+        blocks = self._blocks.get(node, [])
+        if node.kind == "constant":
+            return list(map(constant, node.outputs))
+        if node.label == "prim::If" and len(blocks) == 2 and operands:
+            return self._branch(operands[0], blocks, ())
+        if node.label == "prim::Loop" and len(blocks) == 1 and len(operands) >= 2:
+            return self._loop(blocks[0], operands[0], operands[1], operands[2:])
+        if node.label == "prim::GradOf" and blocks:
+            results = self._run_block(blocks[0], ()) or ()
+            # Old versions gave no gradient for `contiguous`, which stands for zeros of its shape.
+            return operands if node.attributes == 'name="aten::contiguous"' else results
+        if node in self._callees:
+            callee = self._callees[node]
+            if node.kind == "parameter":  # FX passes a subgraph around as a value.
+                return [callee]
+            results = self._run_block(callee, operands) or ()
+            return () if node.label.startswith("prim::fork") else results
+        if node.label in _UNPACK and operands:
+            (whole,) = operands[:1]
+            return (
+                whole
+                if isinstance(whole, tuple)
+                else (whole.items or [whole.summary()] * len(node.outputs))
+                if isinstance(whole, Items)
+                else ()
+            )
+        if node.label in _CHECKS:
+            return operands
+        if node.label == "prim::Uninitialized":
+            return [NEVER]
+        with self._reaching(_Reach.PERHAPS):
+            for block in blocks:
+                self._maybe(block, ())
+        return self._op(node, operands)
+
+    def _op(self, node: Node, operands: list[Fact]) -> Sequence[Fact]:
+        printed = [from_type(value.printed) for value in node.outputs]
+        is_printed = all(
+            isinstance(each, Tensor) and is_complete(each) and each.rank and each.dtype
+            for each in printed
+        )
+        has_open_operand = any(
+            isinstance(each, Tensor) and not is_complete(each) for each in operands
+        )
+        is_product = node.call is None and node.label.partition("::")[2] in _PRODUCTS
+        if (
+            printed
+            and is_printed
+            and not (has_open_operand or is_product or node.label.endswith("_"))
+        ):
+            return printed
+        call = call_of(node, operands)
+        if call and has_open_operand and self._reach == _Reach.SURELY:
+            self._findings.with_open_operands[node] = call
+        if call and call.op == "cond" and len(call.args) == 4 and isinstance(call.args[3], tuple):
+            branches = [each for each in call.args[1:3] if isinstance(each, Block)]
+            return (
+                [tuple(self._branch(ANYTHING, branches, call.args[3]))]
+                if len(branches) == 2
+                else ()
+            )
+        try:
+            if call is None:
+                raise NoRuleError
+            result = evaluate(call, self._lists)
+        except MismatchError as mismatch:
+            self._findings.would_fail.add(node)
+            if self._reach == _Reach.SURELY:
+                self._findings.mismatches.setdefault(node, (str(mismatch), operands))
+            return ()
+        except NotKnownError as error:
+            if isinstance(error, NoRuleError):
+                self._findings.without_rule.add(node)
+                if may_change_lists(call):
+                    self._lists.forget(tuple(operands))
+            return ()
+        if len(node.outputs) == 1:
+            return [result]
+        return (
+            result
+            if isinstance(result, tuple)
+            else (result.items or ())
+            if isinstance(result, Items)
+            else ()
+        )
+
+    def _branch(
+        self, condition: Fact, blocks: Sequence[Block], arguments: Sequence[Fact]
+    ) -> Sequence[Fact]:
+        if isinstance(condition, bool):
+            self._as_if(blocks[condition], arguments)
+            return self._run_block(blocks[not condition], arguments) or ()
+        outcomes = []
+        with self._reaching(_Reach.PERHAPS):
+            for block in blocks:
+                mark = self._lists.mark()
+                results = self._run_block(block, arguments)
+                changes = self._lists.take_back(mark)
+                if results is not None:
+                    outcomes.append((results, changes))
+        if not outcomes:
+            return ()
+        (first, first_changes), (last, last_changes) = outcomes[0], outcomes[-1]
+        self._lists.merge(first_changes, last_changes)
+        return list(map(join, first, last))
+
+    def _as_if(self, block: Block, arguments: Sequence[Fact]) -> None:
+        """Runs a block that is not reached, for the sake of hover, and leaves no trace of it."""
+        mark = self._lists.mark()
+        with self._reaching(_Reach.NEVER):
+            self._run_block(block, arguments)
+        self._lists.take_back(mark)
+
+    def _maybe(self, block: Block, arguments: Sequence[Fact]) -> tuple[list[Fact] | None, bool]:
+        """Runs a block that may or may not run. Also says whether a list became vaguer."""
+        mark = self._lists.mark()
+        results = self._run_block(block, arguments)
+        return results, self._lists.merge({}, self._lists.take_back(mark))
+
+    def _loop(
+        self, body: Block, trips: Fact, condition: Fact, carried: Sequence[Fact]
+    ) -> Sequence[Fact]:
+        turn = 0
+        while (
+            isinstance(trips, int)
+            and isinstance(condition, bool)
+            and self._steps < self._unroll_until
+        ):
+            if turn >= trips or not condition:
+                if turn == 0:
+                    self._as_if(body, [0, *carried])
+                return carried
+            condition, *carried = self._run_block(body, [turn, *carried]) or [ANYTHING, *carried]
+            self._steps += 1
+            turn += 1
+        with self._reaching(_Reach.PERHAPS):
+            for _ in range(_MOST_ROUNDS):
+                results, has_list_changed = self._maybe(body, [SOME_INT, *carried])
+                joined = list(map(join, carried, results[1:])) if results else carried
+                if not has_list_changed and all(map(operator.is_, joined, carried)):
+                    return joined
+                carried = joined
+        raise _TooMuchError

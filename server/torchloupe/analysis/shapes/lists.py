@@ -1,0 +1,57 @@
+"""Changes to lists, kept so that a branch can be tried and taken back."""
+
+from torchloupe.analysis.shapes.facts import Fact, Items, joined_contents
+from torchloupe.analysis.shapes.sizes import ANYTHING
+
+Contents = dict[Items, Items]
+"""For each list that changed, a copy of it."""
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._entries: list[tuple[Items, Items]] = []
+
+    def mark(self) -> int:
+        return len(self._entries)
+
+    def set(self, target: Items, items: tuple[Fact, ...] | None, each: Fact = ANYTHING) -> None:
+        self._write(target, items, each)
+        twins = list(target.twins)
+        for twin in twins:
+            twins += [other for other in twin.twins if other is not target and other not in twins]
+            self._write(twin, *joined_contents(twin, target))
+
+    def forget(self, fact: Fact) -> None:
+        """For what was given to code that may do anything to it."""
+        for inner in (
+            fact.items or () if isinstance(fact, Items) else fact if isinstance(fact, tuple) else ()
+        ):
+            self.forget(inner)
+        if isinstance(fact, Items):
+            self.set(fact, None)
+
+    def take_back(self, mark: int) -> Contents:
+        """Undoes all since the mark, and gives what the lists had become."""
+        outcome: Contents = {}
+        while len(self._entries) > mark:
+            target, before = self._entries.pop()
+            outcome.setdefault(target, Items(target.items, target.each))
+            target.items, target.each = before.items, before.each
+        return outcome
+
+    def merge(self, first: Contents, second: Contents) -> bool:
+        """Makes each list what holds after either outcome. Says whether any became vaguer."""
+        has_changed = False
+        for target in first | second:
+            items, each = joined_contents(first.get(target, target), second.get(target, target))
+            has_changed |= items is not target.items or each is not target.each
+            self._write(target, items, each)
+        return has_changed
+
+    def redo(self, outcome: Contents) -> None:
+        for target, contents in outcome.items():
+            self._write(target, contents.items, contents.each)
+
+    def _write(self, target: Items, items: tuple[Fact, ...] | None, each: Fact) -> None:
+        self._entries.append((target, Items(target.items, target.each)))
+        target.items, target.each, target.has_changed = items, each, True

@@ -1,0 +1,29 @@
+"""What each ATen op makes of its operands' shapes. Importing a module adds its rules."""
+
+from torchloupe.analysis.shapes.rules import (
+    backward,
+    creation,
+    indexing,
+    joining,
+    layers,
+    pointwise,
+    products,
+    reductions,
+    views,
+    windows,
+)
+from torchloupe.analysis.shapes.rules.table import RULES
+
+__all__ = [
+    "RULES",
+    "backward",
+    "creation",
+    "indexing",
+    "joining",
+    "layers",
+    "pointwise",
+    "products",
+    "reductions",
+    "views",
+    "windows",
+]

@@ -1,0 +1,171 @@
+"""FX's statements as calls of torch ops. They are parsed only when a shape is to be inferred."""
+
+import ast
+import re
+from typing import Any
+
+from torchloupe.ir.calls import Call, Operand
+from torchloupe.ir.graph import Node
+
+# The longest first. A function from anywhere else may share a name with an op, and be another.
+_NAMESPACES = (
+    *("torch.nn.functional.", "torch._C._nn.", "torch.ops.aten.", "torch.functional.", "aten."),
+    *("torch._C._VariableFunctionsClass.", "_operator.", "operator.", "builtins.", "torch."),
+)
+_OPERATORS = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "div",
+    ast.Pow: "pow",
+    ast.FloorDiv: "floor_divide",
+    ast.Mod: "remainder",
+    ast.MatMult: "matmul",
+    ast.BitAnd: "__and__",
+    ast.BitOr: "__or__",
+    ast.BitXor: "__xor__",
+    ast.USub: "neg",
+    ast.Invert: "bitwise_not",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+}
+_ATEN_NAMES = {
+    "truediv": "div",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "invert": "bitwise_not",
+    "and_": "__and__",
+    "or_": "__or__",
+    "xor": "__xor__",
+    "getitem": "__getitem__",
+    "iadd": "add_",
+    "isub": "sub_",
+    "imul": "mul_",
+    "itruediv": "div_",
+    "shape": "size",
+    "ndim": "dim",
+    "T": "numpy_T",
+    "data": "detach",
+    "cpu": "clone",
+}
+_CASTS = {
+    "float": "float32",
+    "double": "float64",
+    "half": "float16",
+    "bfloat16": "bfloat16",
+    "long": "int64",
+    "int": "int32",
+    "bool": "bool",
+}
+_TAKE_SIZES_ONE_BY_ONE = {
+    **dict.fromkeys(("view", "reshape", "permute", "expand", "repeat", "tile"), 1),
+    **dict.fromkeys(("new_zeros", "new_ones", "new_empty", "einsum"), 1),
+    **dict.fromkeys(("zeros", "ones", "empty", "rand", "randn"), 0),
+}
+_OF_NO_CONSEQUENCE = ("inplace", "_stacklevel", "requires_grad", "return_indices")
+_SIGIL = "operand_"
+_MARKED = re.compile(r"%(?=\w)")
+
+
+def of_code(node: Node, code: str) -> Call | None:
+    """For `x + y`, `x.view(2, 3)`, `torch.cat([x, y], dim = 1)` and the like."""
+    arguments = _Arguments(node)
+    match _parse(code):
+        case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
+            return arguments.call(_OPERATORS.get(type(operator)), [left, right])
+        case ast.UnaryOp(operator, operand):
+            return arguments.call(_OPERATORS.get(type(operator)), [operand])
+        case ast.Subscript(owner, key):
+            return arguments.call("__getitem__", [owner, key])
+        case ast.Name() as name:
+            return arguments.call("alias", [name])
+        case ast.Attribute(ast.Name() as owner, name) if arguments.is_operand(owner):
+            return arguments.call(name, [owner])
+        case ast.Call(ast.Attribute(owner, name), args, keywords) if arguments.is_operand(owner):
+            return arguments.call(name, [owner, *args], keywords)
+        case ast.Call(function, args, keywords):
+            return arguments.call(
+                _op_of(ast.unparse(function)), args, keywords, ast.unparse(function)
+            )
+    return None
+
+
+def of_listing(node: Node, target: str, is_method: bool, args: str, kwargs: str) -> Call | None:
+    """For a target, a tuple and a dict, as `graph():` and the table print them."""
+    arguments = _Arguments(node)
+    match _parse(args), _parse(kwargs):
+        case ast.Tuple(items), ast.Dict(keys, values):
+            names = (ast.unparse(key).strip("'") for key in keys if key)
+            keywords = list(map(ast.keyword, names, values))
+            return arguments.call(target if is_method else _op_of(target), items, keywords, target)
+    return None
+
+
+def _parse(code: str) -> ast.expr | None:
+    try:
+        return ast.parse(_MARKED.sub(_SIGIL, code), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _op_of(function: str) -> str | None:
+    if function.endswith("higher_order.cond"):
+        return "cond"
+    namespace = next((each for each in _NAMESPACES if function.startswith(each)), None)
+    return function.removeprefix(namespace) if namespace else None
+
+
+class _Arguments:
+    def __init__(self, node: Node) -> None:
+        names = (_MARKED.sub(_SIGIL, use.name) for use in node.inputs)
+        self._positions = {name: position for position, name in enumerate(names)}
+
+    def is_operand(self, node: ast.expr) -> bool:
+        return isinstance(node, ast.Name) and node.id in self._positions
+
+    def call(
+        self,
+        op: str | None,
+        items: list[ast.expr],
+        keywords: list[ast.keyword] | None = None,
+        function: str = "",
+    ) -> Call | None:
+        """Evens out the ways in which Python's functions differ from ATen's."""
+        args = list(map(self._value, items))
+        kwargs = {each.arg: self._value(each.value) for each in keywords or () if each.arg}
+        if op is None or kwargs.get("return_indices"):
+            return None
+        if op == "getattr" and len(args) == 2:
+            op, args = str(args[1]), args[:1]
+        if op in _CASTS:
+            op, args = "to", [*args, f"torch.{_CASTS[op]}"]
+        if function == "torch.nn.functional.embedding":
+            args, kwargs = args[1::-1], {}
+        first = _TAKE_SIZES_ONE_BY_ONE.get(op)
+        if first is not None and len(args) > first + 1 and "aten" not in function:
+            args = [*args[:first], tuple(args[first:])]
+        kwargs = {key: value for key, value in kwargs.items() if key not in _OF_NO_CONSEQUENCE}
+        return Call(_ATEN_NAMES.get(op, op), args, kwargs)
+
+    def _value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Name(name) if name in self._positions:
+                return Operand(self._positions[name])
+            case ast.Name("Ellipsis"):
+                return ...
+            case ast.Name("inf" | "nan" as name) | ast.UnaryOp(_, ast.Name("inf" as name)):
+                return float(name)
+            case ast.Constant(value):
+                return value
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
+                return -number
+            case ast.List(items) | ast.Tuple(items):
+                return tuple(map(self._value, items))
+            case ast.Call(ast.Name("slice"), [_, _, _] as bounds):
+                return slice(*map(self._value, bounds))
+        # A dtype, a device, or a string that `graph():` prints without its quotes.
+        return ast.unparse(node)

@@ -1,0 +1,81 @@
+"""Says where an inferred shape came from, or where knowledge of it was lost."""
+
+from collections.abc import Iterator
+
+from torchloupe.analysis.ancestry import parameters_feeding
+from torchloupe.ide.markdown import code
+from torchloupe.ir.graph import Inference, Loss, Value
+from torchloupe.ir.types import UNKNOWN, ContainerType, TensorType, Type
+from torchloupe.ir.wording import counted
+
+_MOST_PARAMETERS = 6
+_INFERRED = {
+    "rule": "Inferred from the operands of {op}.",
+    "untaken": "Inferred from the operands of {op}, had it run: its branch is not taken.",
+    "given": "Inferred from the inputs that you gave.",
+    "use": "Inferred from its use in {source}.",
+    "connection": "Inferred from the forward graph's {source}.",
+    "neighbour": "Inferred from {source}.",
+}
+_LOST = {
+    "rule": "The shape is lost at {at}: there is no shape rule for it.",
+    "mismatch": "The shape is lost at {at}: its operands do not fit, so it cannot run.",
+    "data": "The shape is lost at {at}: it depends on values that the dump does not show.",
+    "branches": "The shape is lost at {at}: it differs between branches, or between turns.",
+    "edges": "Neither the dump nor the edges of {at} tell its shape.",
+}
+
+
+def provenance(value: Value) -> Iterator[str]:
+    if value.tie:
+        relation = "This is the gradient of" if value.tie.is_gradient else "This captures"
+        yield f"{relation} {code(value.tie.value.name)} in the forward graph."
+    if value.inference:
+        yield _inferred(value, value.inference)
+    if value.lost and _lacks_sizes(value.type):
+        yield _lost(value.lost)
+
+
+def _lacks_sizes(type: Type) -> bool:
+    if isinstance(type, TensorType):
+        return type.shape is None or None in type.shape
+    return (
+        any(map(_lacks_sizes, type.items)) if isinstance(type, ContainerType) else type == UNKNOWN
+    )
+
+
+def feeding_parameters(value: Value) -> Iterator[str]:
+    if parameters := parameters_feeding(value.node):
+        names = [
+            code(each.label or str(each.outputs[0].type)) for each in parameters[:_MOST_PARAMETERS]
+        ]
+        more = ", …" if len(parameters) > _MOST_PARAMETERS else ""
+        yield f"Fed by {counted(len(parameters), 'parameter')}: {', '.join(names)}{more}"
+
+
+def _named(value: Value) -> str:
+    """A memory address says nothing, so a torchviz node goes by its label."""
+    label = value.node.label or f"the {value.node.kind}"
+    if value.name.isdigit():
+        return code(label) if value.node.label else label
+    return code(value.name) + (f" ({code(label)})" if label != value.name else "")
+
+
+def _inferred(value: Value, inference: Inference) -> str:
+    node, source = value.node, inference.source
+    op = node.block.owner if node.kind == "input" and node.block and node.block.owner else node
+    if node.kind == "input" and op is node and inference.how == "rule":
+        return "Inferred from the call of this subgraph."
+    told_by = "its op and what that saved" if source is value else _named(source) if source else ""
+    return _INFERRED[inference.how].format(op=code(op.label), source=told_by)
+
+
+def _lost(loss: Loss) -> str:
+    node = loss.at.node
+    if node.kind == "input" and node.block is None:
+        return f"The input {code(loss.at.name)} prints no shape. Give it with the graph's lens."
+    if node.kind == "parameter" or node.label == "prim::GetAttr":
+        return (
+            f"The weight {code(loss.at.name)} prints no shape, and its uses do not fix one in full."
+        )
+    return _LOST[loss.why].format(at=_named(loss.at))

@@ -34,7 +34,7 @@ function settings(): object {
 
 export class Server implements Disposable {
   private starting?: Promise<LanguageClient | undefined>;
-  private readonly sent = new Set<TextDocument>();
+  private readonly sent = new Map<TextDocument, Promise<void>>();
   private readonly watcher = workspace.onDidChangeConfiguration((event) => {
     if (event.affectsConfiguration("torchloupe.python")) void this.forgetFailedStart();
     if (event.affectsConfiguration("torchloupe")) void this.sendSettings();
@@ -59,11 +59,9 @@ export class Server implements Disposable {
   /** Makes sure that the server has a document, and returns the server's name for it. */
   async send(client: LanguageClient, document: TextDocument): Promise<string> {
     if (!this.sent.has(document) && isReadable(document)) {
-      this.sent.add(document);
-      const params = client.code2ProtocolConverter.asOpenTextDocumentParams(document);
-      await client.sendNotification(DidOpenTextDocumentNotification.type, params);
-      if (this.answers.inputsOf(document).length > 0) await this.sendInputs(client, document);
+      this.sent.set(document, this.open(client, document));
     }
+    await this.sent.get(document);
     return client.code2ProtocolConverter.asUri(document.uri);
   }
 
@@ -87,6 +85,12 @@ export class Server implements Disposable {
     await client.sendNotification(DidChangeConfigurationNotification.type, {
       settings: settings(),
     });
+  }
+
+  private async open(client: LanguageClient, document: TextDocument): Promise<void> {
+    const params = client.code2ProtocolConverter.asOpenTextDocumentParams(document);
+    await client.sendNotification(DidOpenTextDocumentNotification.type, params);
+    if (this.answers.inputsOf(document).length > 0) await this.sendInputs(client, document);
   }
 
   private async forgetFailedStart(): Promise<void> {

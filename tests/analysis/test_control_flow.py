@@ -44,8 +44,9 @@ def builds_its_sizes(x: Tensor, w: Tensor, flag: bool):
 def checks_its_input(x: Tensor, w: Tensor, flag: bool):
     if x.sum() < 0:
         raise ValueError("negative")
-    y = x.transpose(0, 2)
-    return y
+    else:
+        x = x.transpose(0, 2)
+    return x
 
 
 def branches_on_data(x: Tensor, w: Tensor, flag: bool):

@@ -44,9 +44,7 @@ def builds_its_sizes(x: Tensor, w: Tensor, flag: bool):
 def checks_its_input(x: Tensor, w: Tensor, flag: bool):
     if x.sum() < 0:
         raise ValueError("negative")
-    else:
-        x = x.transpose(0, 2)
-    return x
+    return x.transpose(0, 2)
 
 
 def branches_on_data(x: Tensor, w: Tensor, flag: bool):
@@ -72,6 +70,12 @@ def reshapes_in_place(x: Tensor, w: Tensor, flag: bool):
     y = x.clone()
     y.unsqueeze_(0)
     return y * 2
+
+
+def sorts_its_sizes(x: Tensor, w: Tensor, flag: bool):
+    sizes = list(x.shape)
+    sizes.sort()
+    return torch.ones(sizes)
 
 
 def real_type(function, scale, flag):
@@ -109,8 +113,9 @@ def test_what_the_data_decides_stays_unknown(function, expected):
     assert inferred_type(function, "x=f32[5,4,3], w=f32[9,6]") == expected
 
 
-def test_a_tensor_that_changes_its_shape_in_place_is_given_none():
-    assert inferred_type(reshapes_in_place, "x=f32[5,4,3]") == "f32[...]"
+@pytest.mark.parametrize("function", [reshapes_in_place, sorts_its_sizes])
+def test_a_change_in_place_that_is_not_followed_leaves_no_stale_shape(function):
+    assert inferred_type(function, "x=f32[5,4,3]") == "f32[...]"
 
 
 def test_named_and_unknown_sizes_are_carried_through_a_loop():

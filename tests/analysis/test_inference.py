@@ -231,3 +231,35 @@ def test_a_printed_type_is_never_changed_or_marked():
             v for v in values(inferred(text).graphs[0]) if getattr(v.printed, "byte_count", None)
         ]
         assert all(value.type == value.printed and not value.inference for value in complete)
+
+
+@pytest.mark.parametrize(
+    ("function", "is_known"),
+    [
+        (lambda x: x.sum(1), True),
+        (lambda x: x.std(1), True),
+        (lambda x: x.max(2).values, True),
+        (lambda x: functional.max_pool2d(x, 2), True),
+        (lambda x: functional.adaptive_max_pool2d(x, (1, 2)), True),
+        (lambda x: x.view(x.shape[:-1] + (2, 3))[0, :, None, ..., 1:], True),  # noqa: RUF005
+        (lambda x: x[[0, 1]], False),
+        (lambda x: x.nonzero(as_tuple=True)[0], False),
+    ],
+)
+def test_pythons_own_ways_of_calling_ops(function, is_known):
+    result = (
+        inferred(str(torch.fx.symbolic_trace(function).graph), "f32[3,4,6]").graphs[0].results[0]
+    )
+    real = function(torch.ones(3, 4, 6)).shape
+    assert getattr(result.type, "shape", None) == (real if is_known else None)
+
+
+def test_a_traced_size_that_is_changed_in_place():
+    def grown(x):
+        size = x.size(0)
+        size += 2
+        return torch.ones(size)
+
+    text = str(torch.jit.trace(grown, torch.ones(3)).graph).replace("Float(5,", "Float(*,")
+    assert "Float(*," in text
+    assert inferred(text).graphs[0].results[0].type.shape == (5,)

@@ -17,6 +17,7 @@ from torchloupe.analysis.shapes.sizes import (
     Unknown,
     from_size,
 )
+from torchloupe.ir.calls import Call
 from torchloupe.ir.dtypes import dtype_name
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -69,7 +70,7 @@ def run(op, case, seed, blur):
     # `aten::tensor` takes a list only from TorchScript.
     real = getattr(torch if op == "tensor" else torch.ops.aten, op)(*args, **kwargs)
     try:
-        return apply_rule(RULES[op], op, facts, named), real
+        return apply_rule(RULES[op], Call(op, facts, named)), real
     except NotKnownError:
         return ANYTHING, real
 

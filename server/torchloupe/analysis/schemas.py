@@ -137,5 +137,10 @@ def accepts(parameter: Parameter, given: str) -> bool:
 def is_exactly(parameter: Parameter, given: str) -> bool:
     wanted = parameter.type.rstrip("?").replace("SymInt", "int")
     if given in _NUMBERS:
-        return wanted in (given, "Scalar") or (given == "int" and wanted in _ENUMERATIONS)
+        is_one_for_all = wanted.startswith(f"{given}[") and not wanted.endswith("[]")
+        return (
+            is_one_for_all
+            or wanted in (given, "Scalar")
+            or (given == "int" and wanted in _ENUMERATIONS)
+        )
     return given == wanted if given == "Tensor" else True

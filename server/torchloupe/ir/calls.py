@@ -14,3 +14,5 @@ class Call(NamedTuple):
     """ATen's name, with its overload if that is known (`sum.dim_IntList`), or one of Python's."""
     args: list[Any]
     kwargs: dict[str, Any]
+    is_all_positional: bool = False
+    """TorchScript passes even keyword-only arguments by position, and Python never does."""

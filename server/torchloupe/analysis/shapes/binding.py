@@ -8,6 +8,7 @@ from torchloupe.analysis.shapes.facts import Fact, Items, Tensor, join_all, kind
 from torchloupe.analysis.shapes.rules import RULES
 from torchloupe.analysis.shapes.rules.table import Rule, names
 from torchloupe.analysis.shapes.sizes import ANYTHING, SOME_INT, NotKnownError, Unknown
+from torchloupe.ir.calls import Call
 
 Named = dict[str, Fact]
 _Signature = tuple[tuple[str, str], ...]
@@ -18,10 +19,14 @@ CHANGE_SHAPE_IN_PLACE = names(
 )
 
 
+def is_in_place(op: str) -> bool:
+    return op.endswith("_") and not op.endswith("__")
+
+
 def find_rule(op: str) -> Rule | None:
     """`relu_` and `view_copy` go by the rules of `relu` and `view`."""
     name = op.partition(".")[0]
-    if name.endswith("_") and not name.endswith("__") and name not in CHANGE_SHAPE_IN_PLACE:
+    if is_in_place(name) and name not in CHANGE_SHAPE_IN_PLACE:
         return RULES["alias"] if overloads(name) else None
     return (
         RULES.get(name)
@@ -30,12 +35,13 @@ def find_rule(op: str) -> Rule | None:
     )
 
 
-def apply_rule(rule: Rule, op: str, args: list[Fact], kwargs: Named) -> Fact:
+def apply_rule(rule: Rule, call: Call) -> Fact:
     """What all the overloads that fit agree on. Raises `NotKnownError` or `MismatchError`."""
+    args = call.args
     if not rule.wants and args:
         bindings = [{"": Tensor() if args[0] is ANYTHING else _plain(args[0])}]
     else:
-        bindings = list(bind(op, args, kwargs))
+        bindings = list(bind(call))
     if not bindings:
         raise NotKnownError
     results = []
@@ -52,9 +58,10 @@ def apply_rule(rule: Rule, op: str, args: list[Fact], kwargs: Named) -> Fact:
     return join_all(results)
 
 
-def bind(op: str, args: list[Fact], kwargs: Named) -> Iterator[Named]:
+def bind(call: Call) -> Iterator[Named]:
+    op, args, kwargs, is_all_positional = call
     keywords = tuple((key, _kind(value)) for key, value in kwargs.items())
-    for signature in _signatures(op, tuple(map(_kind, args)), keywords):
+    for signature in _signatures(op, tuple(map(_kind, args)), keywords, is_all_positional):
         given = dict(zip((name for name, _ in signature), args, strict=False)) | kwargs
         yield {name: _as_declared(given[name], type) for name, type in signature if name in given}
 
@@ -65,7 +72,7 @@ def _kind(fact: Fact) -> str:
 
 @lru_cache(maxsize=4096)
 def _signatures(
-    op: str, kinds: tuple[str, ...], keywords: tuple[tuple[str, str], ...]
+    op: str, kinds: tuple[str, ...], keywords: tuple[tuple[str, str], ...], is_all_positional: bool
 ) -> list[_Signature]:
     """An old dump may lack the last arguments, which have since been added with defaults."""
     name, _, overload = op.partition(".")
@@ -77,18 +84,15 @@ def _signatures(
         used = [each for each in schema.parameters if each.name in given]
         if (
             overload in ("", schema.overload)
+            and (is_all_positional or not any(each.is_keyword_only for each in used[: len(kinds)]))
             and len(used) == len(kinds) + len(keywords)
             and all(each.has_default or each.name in given for each in schema.parameters)
             and all(accepts(each, given[each.name]) for each in used)
         ):
             is_exact = all(is_exactly(each, given[each.name]) for each in used)
-            is_whole = len(used) == len(schema.parameters)
-            # TorchScript passes keyword-only arguments by position, but then it passes all.
-            is_usual = is_whole or not any(each.is_keyword_only for each in used[: len(kinds)])
+            is_whole = len(used) == len(schema.parameters) and "" not in kinds
             signature = tuple((each.name, each.type) for each in used)
-            ranked.setdefault((is_usual, is_exact, is_whole and "" not in kinds), []).append(
-                signature
-            )
+            ranked.setdefault((is_exact, is_whole and is_all_positional), []).append(signature)
     return list(dict.fromkeys(ranked[max(ranked)])) if ranked else []
 
 

@@ -4,10 +4,15 @@ from typing import Any
 
 from torchloupe.analysis.schemas import overloads
 from torchloupe.analysis.shapes import python_ops
-from torchloupe.analysis.shapes.binding import CHANGE_SHAPE_IN_PLACE, apply_rule, find_rule
+from torchloupe.analysis.shapes.binding import (
+    CHANGE_SHAPE_IN_PLACE,
+    apply_rule,
+    find_rule,
+    is_in_place,
+)
 from torchloupe.analysis.shapes.facts import Fact, Items, Tensor, join, refine
 from torchloupe.analysis.shapes.lists import Journal
-from torchloupe.analysis.shapes.python_ops import attempt
+from torchloupe.analysis.shapes.python_ops import attempt, with_number
 from torchloupe.analysis.shapes.sizes import ANYTHING, NotKnownError
 from torchloupe.ir.calls import Call, Operand
 from torchloupe.ir.graph import Node
@@ -37,7 +42,7 @@ def call_of(node: Node, operands: list[Fact]) -> Call | None:
         return Call("chunk", [*operands, *numbers], {}) if len(numbers) == 2 else None
     # Before 2019, some arguments were attributes, which no schema describes.
     is_known = namespace == "prim" or (namespace == "aten" and not node.attributes)
-    return Call(op, operands, {}) if is_known else None
+    return Call(op, operands, {}, is_all_positional=True) if is_known else None
 
 
 def _filled(argument: Any, operands: list[Fact]) -> Fact:
@@ -65,20 +70,29 @@ def evaluate(call: Call, lists: Journal) -> Fact:
         has_list = any(isinstance(each, Items | tuple) for each in args)
         if function := (python_ops.ON_LISTS if has_list else python_ops.ARITHMETIC).get(op):
             return attempt(function, *args)
-    rule = find_rule(op)
     try:
+        rule = find_rule(op)
         if rule is None:
             raise NoRuleError
-        return python_ops.with_number(apply_rule(rule, call.op, args, kwargs), op, args, kwargs)
+        result = apply_rule(rule, call)
+        return with_number(result, op.removesuffix("_") if is_in_place(op) else op, args, kwargs)
     finally:
-        if op in CHANGE_SHAPE_IN_PLACE and args and isinstance(args[0], Tensor):
-            # The old value has one shape before this op and another after it.
-            args[0].shape = None
+        _forget_what_changes(op, args, lists)
 
 
-def may_change_lists(call: Call | None) -> bool:
-    schemas = overloads(call.op.partition(".")[0]) if call else ()
-    return not schemas or any("!" in schema.text for schema in schemas)
+def _forget_what_changes(op: str, args: list[Fact], lists: Journal) -> None:
+    """An operand that is changed in place is one thing before the op and another after it."""
+    first = args[0] if args else None
+    if isinstance(first, Tensor) and is_in_place(op):
+        first.number = ANYTHING
+        if op in CHANGE_SHAPE_IN_PLACE:
+            first.shape = None
+    elif not overloads(op) or (isinstance(first, Items) and _changes_a_list(op)):
+        lists.forget(tuple(args))
+
+
+def _changes_a_list(op: str) -> bool:
+    return any("[](a!)" in schema.text for schema in overloads(op))
 
 
 def _change(target: Items, op: str, args: list[Fact], lists: Journal) -> Items:
@@ -87,13 +101,7 @@ def _change(target: Items, op: str, args: list[Fact], lists: Journal) -> Items:
         lists.set(target, items if len(items) <= python_ops.LONGEST_LIST else None)
     except NotKnownError:
         added = args[-1] if args else target.summary()
-        is_a_list = op in ("extend", "add_")
-        each = (
-            added.summary()
-            if is_a_list and isinstance(added, Items)
-            else ANYTHING
-            if is_a_list
-            else added
-        )
-        lists.set(target, None, join(target.summary(), each))
+        if op in ("extend", "add_"):
+            added = added.summary() if isinstance(added, Items) else ANYTHING
+        lists.set(target, None, join(target.summary(), added))
     return target

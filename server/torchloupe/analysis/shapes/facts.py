@@ -7,6 +7,7 @@ an `Unknown`.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from typing import Any
 
 from torchloupe.analysis.shapes.sizes import (
@@ -145,13 +146,10 @@ def kind_of(fact: Fact) -> str:
     """In the words of ATen's schemas. Empty when it may be anything."""
     if isinstance(fact, Unknown):
         return fact.kind
-    if isinstance(fact, Items | tuple):
-        each = kind_of(
-            fact.summary()
-            if isinstance(fact, Items)
-            else next((i for i in fact if i is not None), NEVER)
-        )
-        return f"{each}[]"
+    if isinstance(fact, Items):
+        return kind_of((fact.each,) if fact.items is None else fact.items)
+    if isinstance(fact, tuple):
+        return f"{next((kind_of(item) for item in fact if item is not None), '')}[]"
     if isinstance(fact, Symbolic):
         return "int"
     return "None" if fact is None else type(fact).__name__
@@ -177,10 +175,8 @@ def refine(known: Fact, more: Fact) -> Fact:
         return _refine_tensor(known, more)
     if isinstance(known, tuple) and isinstance(more, tuple) and len(known) == len(more):
         return tuple(map(refine, known, more))
-    if isinstance(known, Items):
-        return (
-            more if isinstance(more, Items) else Items(more) if isinstance(more, tuple) else known
-        )
+    if isinstance(known, Items) and isinstance(more, Items | tuple):
+        return more if isinstance(more, Items) else Items(more)
     is_open = isinstance(known, Unknown) and known.kind in ("", kind_of(more))
     is_open |= known is None and isinstance(more, Tensor)  # An undefined gradient.
     return more if is_open or more is NEVER else known
@@ -201,24 +197,17 @@ def _refine_tensor(known: Tensor, more: Tensor) -> Tensor:
 def to_type(fact: Fact, printed: Type | None = None) -> Type:
     """A fact as users see it. What holds no tensor keeps the type that was printed."""
     if isinstance(fact, Tensor) and printed != OpaqueType("None"):
+        known = printed if isinstance(printed, TensorType) else TensorType()
         shape = None if fact.shape is None else tuple(map(to_size, fact.shape))
-        if isinstance(printed, TensorType):
-            sizes = zip(printed.shape or (), shape or (), strict=False)
-            shape = (
-                tuple(new if old is None else old for old, new in sizes) if printed.shape else shape
-            )
-            return replace(printed, dtype=fact.dtype, shape=shape)
-        return TensorType(fact.dtype, shape)
-    items = fact.items if isinstance(fact, Items) and not fact.has_changed else fact
-    if isinstance(items, tuple) and any(isinstance(item, Tensor | tuple) for item in items):
-        if isinstance(fact, Items):
-            return ContainerType("list", (to_type(fact.summary()),))
-        olds = (
-            printed.items
-            if isinstance(printed, ContainerType) and len(printed.items) == len(items)
-            else [None] * len(items)
-        )
-        return ContainerType("tuple", tuple(map(to_type, items, olds)))
+        if known.shape and shape:
+            pairs = zip(known.shape, shape, strict=True)
+            shape = tuple(new if old is None else old for old, new in pairs)
+        return replace(known, dtype=fact.dtype, shape=known.shape if shape is None else shape)
+    if isinstance(fact, Items) and not fact.has_changed and isinstance(fact.summary(), Tensor):
+        return ContainerType("list", (to_type(fact.summary()),))
+    if isinstance(fact, tuple) and any(isinstance(item, Tensor | tuple) for item in fact):
+        olds = printed.items if isinstance(printed, ContainerType) else ()
+        return ContainerType("tuple", tuple(map(to_type, fact, chain(olds, repeat(None)))))
     return printed or OpaqueType(kind_of(fact) or "?")
 
 

@@ -84,7 +84,7 @@ def shapes_from_uses(findings: Findings) -> dict[Value, tuple[Fact, Value]]:
         if solver is None or not isinstance(result, Tensor) or node in findings.mismatches:
             continue
         values = {id(findings.facts.get(use.value)): use.value for use in node.inputs if use.value}
-        for named in list(bind(call.op, call.args, call.kwargs))[:1]:
+        for named in list(bind(call))[:1]:
             try:
                 shapes = solver(named, result)
             except (

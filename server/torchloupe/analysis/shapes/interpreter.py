@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from torchloupe.analysis.shapes.evaluating import NoRuleError, call_of, evaluate, may_change_lists
+from torchloupe.analysis.shapes.evaluating import NoRuleError, call_of, evaluate
 from torchloupe.analysis.shapes.facts import (
     NEVER,
     Fact,
@@ -24,6 +24,7 @@ from torchloupe.analysis.shapes.literals import constant
 from torchloupe.analysis.shapes.sizes import ANYTHING, SOME_INT, NotKnownError
 from torchloupe.ir.calls import Call
 from torchloupe.ir.graph import Block, Graph, Node, Value
+from torchloupe.ir.types import TensorType
 
 DEEPEST_NESTING = 50
 _STEPS_FOR_UNROLLING = 20_000
@@ -68,6 +69,36 @@ def follow(graph: Graph, seeds: Mapping[Value, Fact]) -> Findings:
         return Findings()
 
 
+def _has_nothing_to_tell(node: Node) -> bool:
+    """Most of a traced graph is so. A tensor with no dimensions may still hold a size."""
+    is_checked = node.call is None and node.label.partition("::")[2] in _PRODUCTS
+    return (
+        not (is_checked or node.label.endswith("_"))
+        and bool(node.outputs)
+        and all(
+            isinstance(type := value.printed, TensorType)
+            and type.dtype
+            and type.shape
+            and None not in type.shape
+            for value in node.outputs
+        )
+    )
+
+
+def _unpacked(whole: Fact, count: int) -> Sequence[Fact]:
+    if isinstance(whole, Items):
+        return whole.items or [whole.summary()] * count
+    return whole if isinstance(whole, tuple) else ()
+
+
+def _without_dtypes(result: Fact) -> Fact:
+    """Under autocast, an op's dtype depends on the device."""
+    if isinstance(result, tuple):
+        return tuple(map(_without_dtypes, result))
+    is_float = isinstance(result, Tensor) and result.dtype in ("f16", "bf16", "f32")
+    return result.like(None) if is_float else result
+
+
 class _Interpreter:
     def __init__(self, graph: Graph, seeds: Mapping[Value, Fact]) -> None:
         self._seeds = seeds
@@ -76,6 +107,12 @@ class _Interpreter:
         self._lists = Journal()
         self._reach = _Reach.SURELY
         self._depth = self._steps = 0
+        self._has_autocast = any(
+            "autocast" in node.label
+            or (node.label == "prim::CreateObject" and "autocast" in str(node.outputs[0].printed))
+            for node in graph.nodes
+            if node.outputs
+        )
         self._unroll_until = len(graph.nodes) + _STEPS_FOR_UNROLLING
         self._most_steps = _MOST_STEPS_PER_NODE * len(graph.nodes) + 10 * _STEPS_FOR_UNROLLING
         self._nodes: dict[Block | None, list[Node]] = defaultdict(list)
@@ -153,14 +190,7 @@ class _Interpreter:
             results = self._run_block(callee, operands) or ()
             return () if node.label.startswith("prim::fork") else results
         if node.label in _UNPACK and operands:
-            (whole,) = operands[:1]
-            return (
-                whole
-                if isinstance(whole, tuple)
-                else (whole.items or [whole.summary()] * len(node.outputs))
-                if isinstance(whole, Items)
-                else ()
-            )
+            return _unpacked(operands[0], len(node.outputs))
         if node.label in _CHECKS:
             return operands
         if node.label == "prim::Uninitialized":
@@ -171,34 +201,22 @@ class _Interpreter:
         return self._op(node, operands)
 
     def _op(self, node: Node, operands: list[Fact]) -> Sequence[Fact]:
-        printed = [from_type(value.printed) for value in node.outputs]
-        is_printed = all(
-            isinstance(each, Tensor) and is_complete(each) and each.rank and each.dtype
-            for each in printed
-        )
         has_open_operand = any(
             isinstance(each, Tensor) and not is_complete(each) for each in operands
         )
-        is_product = node.call is None and node.label.partition("::")[2] in _PRODUCTS
-        if (
-            printed
-            and is_printed
-            and not (has_open_operand or is_product or node.label.endswith("_"))
-        ):
-            return printed
+        if not has_open_operand and _has_nothing_to_tell(node):
+            return ()
         call = call_of(node, operands)
-        if call and has_open_operand and self._reach == _Reach.SURELY:
+        if call is None:
+            self._findings.without_rule.add(node)
+            self._lists.forget(tuple(operands))
+            return ()
+        if has_open_operand and self._reach == _Reach.SURELY:
             self._findings.with_open_operands[node] = call
-        if call and call.op == "cond" and len(call.args) == 4 and isinstance(call.args[3], tuple):
-            branches = [each for each in call.args[1:3] if isinstance(each, Block)]
-            return (
-                [tuple(self._branch(ANYTHING, branches, call.args[3]))]
-                if len(branches) == 2
-                else ()
-            )
+        match call:
+            case Call("cond", [_, Block() as if_true, Block() as if_false, tuple() as arguments]):
+                return [tuple(self._branch(ANYTHING, (if_true, if_false), arguments))]
         try:
-            if call is None:
-                raise NoRuleError
             result = evaluate(call, self._lists)
         except MismatchError as mismatch:
             self._findings.would_fail.add(node)
@@ -208,18 +226,9 @@ class _Interpreter:
         except NotKnownError as error:
             if isinstance(error, NoRuleError):
                 self._findings.without_rule.add(node)
-                if may_change_lists(call):
-                    self._lists.forget(tuple(operands))
             return ()
-        if len(node.outputs) == 1:
-            return [result]
-        return (
-            result
-            if isinstance(result, tuple)
-            else (result.items or ())
-            if isinstance(result, Items)
-            else ()
-        )
+        result = _without_dtypes(result) if self._has_autocast else result
+        return [result] if len(node.outputs) == 1 else _unpacked(result, len(node.outputs))
 
     def _branch(
         self, condition: Fact, blocks: Sequence[Block], arguments: Sequence[Fact]

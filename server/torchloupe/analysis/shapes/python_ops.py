@@ -104,6 +104,8 @@ ON_LISTS: dict[str, Callable[..., Fact]] = {
         Items(items_of(a) + items_of(b)) if len(items_of(a)) < LONGEST_LIST else ANYTHING
     ),
     "mul": _repeat,
+    "values": lambda pair: items_of(pair)[0],
+    "indices": lambda pair: items_of(pair)[1],
     "list": lambda sequence: Items(items_of(sequence)),
     "eq": _equal,
     "ne": lambda a, b: not _equal(a, b),

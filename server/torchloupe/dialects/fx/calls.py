@@ -137,7 +137,10 @@ class _Arguments:
         """Evens out the ways in which Python's functions differ from ATen's."""
         args = list(map(self._value, items))
         kwargs = {each.arg: self._value(each.value) for each in keywords or () if each.arg}
-        if op is None or kwargs.get("return_indices"):
+        # Here lists and tuples are alike, but `x[[0, 1]]` is not `x[0, 1]`.
+        has_list = any(isinstance(each, ast.List) for item in items for each in ast.walk(item))
+        gives_more = kwargs.get("return_indices") or kwargs.get("as_tuple")
+        if op is None or gives_more or (has_list and op.strip("_") == "getitem"):
             return None
         if op == "getattr" and len(args) == 2:
             op, args = str(args[1]), args[:1]
@@ -145,10 +148,12 @@ class _Arguments:
             op, args = "to", [*args, f"torch.{_CASTS[op]}"]
         if function == "torch.nn.functional.embedding":
             args, kwargs = args[1::-1], {}
+        if function.startswith("torch.nn.functional.adaptive_max"):  # It returns no indices.
+            op = op.replace("max", "avg")
         first = _TAKE_SIZES_ONE_BY_ONE.get(op)
         if first is not None and len(args) > first + 1 and "aten" not in function:
             args = [*args[:first], tuple(args[first:])]
-        kwargs = {key: value for key, value in kwargs.items() if key not in _OF_NO_CONSEQUENCE}
+        kwargs = {k: v for k, v in kwargs.items() if v is not None and k not in _OF_NO_CONSEQUENCE}
         return Call(_ATEN_NAMES.get(op, op), args, kwargs)
 
     def _value(self, node: ast.expr) -> Any:

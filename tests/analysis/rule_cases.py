@@ -183,7 +183,7 @@ def subscript(r):
 
 
 CASES = {
-    "alias detach clone contiguous lift_fresh lift_fresh_copy resolve_conj resolve_neg "
+    "cpu alias detach clone contiguous lift_fresh lift_fresh_copy resolve_conj resolve_neg "
     "conj positive "
     "relu relu6 gelu silu mish elu selu celu leaky_relu hardtanh hardswish hardsigmoid softplus "
     "softshrink hardshrink log_sigmoid neg sign sgn floor ceil round trunc frac "
@@ -235,6 +235,17 @@ CASES = {
     "std var var_mean std_mean": lambda r: (r.x, r.dims(), False, r.flag),
     "norm linalg_vector_norm": lambda r: (r.x, 2, r.dims(), r.flag),
     "prod max min median argmax argmin all any": lambda r: (r.x, r.dim, r.flag),
+    "cosine_similarity": lambda r: (r.x, r.beside(r.dtype), r.dim),
+    "multinomial": lambda r: (r.pick(r.matrix, r.t(r.a)), r.n(1, 2)),
+    "tensor_split": lambda r: (r.image, r.pick(r.n(1, 5), r.ns(2, -3, 9)), r.n(-4, 3)),
+    "col2im": lambda r: (
+        r.t(r.a, 4 * r.b, r.c * r.d),
+        [r.c + 1, r.d + 1],
+        [2, 2],
+        [1, 1],
+        [0, 0],
+        [1, 1],
+    ),
     "topk": lambda r: (r.x, 1, r.dim),
     "view reshape _unsafe_view": lambda r: (
         r.t(r.a, r.b, r.c),

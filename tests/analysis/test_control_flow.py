@@ -78,6 +78,25 @@ def sorts_its_sizes(x: Tensor, w: Tensor, flag: bool):
     return torch.ones(sizes)
 
 
+def writes_to_out(x: Tensor, w: Tensor, flag: bool):
+    y = torch.empty(0)
+    torch.add(x, x, out=y)
+    return y + 1
+
+
+def changes_sizes_through_a_dict(x: Tensor, w: Tensor, flag: bool):
+    sizes, table = [2], {"other": [3]}
+    table["sizes"] = sizes
+    table["sizes"].append(3)
+    return torch.ones(sizes)
+
+
+def repeats_its_sizes(x: Tensor, w: Tensor, flag: bool):
+    sizes = [2]
+    sizes *= 2
+    return torch.ones(sizes)
+
+
 def real_type(function, scale, flag):
     result = function(torch.full((5, 4, 3), scale), torch.ones(9, 6), flag)
     return f"{dtype_name(str(result.dtype))}{list(result.shape)}"
@@ -113,7 +132,16 @@ def test_what_the_data_decides_stays_unknown(function, expected):
     assert inferred_type(function, "x=f32[5,4,3], w=f32[9,6]") == expected
 
 
-@pytest.mark.parametrize("function", [reshapes_in_place, sorts_its_sizes])
+@pytest.mark.parametrize(
+    "function",
+    [
+        reshapes_in_place,
+        sorts_its_sizes,
+        writes_to_out,
+        changes_sizes_through_a_dict,
+        repeats_its_sizes,
+    ],
+)
 def test_a_change_in_place_that_is_not_followed_leaves_no_stale_shape(function):
     assert inferred_type(function, "x=f32[5,4,3]") == "f32[...]"
 

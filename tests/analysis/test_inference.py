@@ -238,6 +238,10 @@ def test_a_printed_type_is_never_changed_or_marked():
     [
         (lambda x: x.sum(1), True),
         (lambda x: x.std(1), True),
+        (lambda x: (x.size(0) * x).view(-1), True),
+        (lambda x: functional.interpolate(functional.normalize(x), scale_factor=1.5), True),
+        (lambda x: functional.cross_entropy(x, x.argmax(1), reduction="none"), True),
+        (lambda x: functional.mse_loss(x, x), True),
         (lambda x: x.max(2).values, True),
         (lambda x: functional.max_pool2d(x, 2), True),
         (lambda x: functional.adaptive_max_pool2d(x, (1, 2)), True),

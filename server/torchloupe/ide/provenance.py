@@ -17,12 +17,12 @@ _INFERRED = {
     "connection": "Inferred from the forward graph's {source}.",
     "neighbour": "Inferred from {source}.",
 }
-_LOST = {
-    "rule": "The shape is lost at {at}: there is no shape rule for it.",
-    "mismatch": "The shape is lost at {at}: its operands do not fit, so it cannot run.",
-    "data": "The shape is lost at {at}: it depends on values that the dump does not show.",
-    "branches": "The shape is lost at {at}: it differs between branches, or between turns.",
-    "edges": "Neither the dump nor the edges of {at} tell its shape.",
+_REASONS = {
+    "rule": "there is no shape rule for that op",
+    "mismatch": "its operands do not fit, so it cannot run",
+    "data": "the shapes of its operands do not tell it, or the rule does not cover that form",
+    "branches": "it differs between branches, or between turns of a loop",
+    "edges": "neither the dump nor that node's edges tell it",
 }
 
 
@@ -33,7 +33,7 @@ def provenance(value: Value) -> Iterator[str]:
     if value.inference:
         yield _inferred(value, value.inference)
     if value.lost and _lacks_sizes(value.type):
-        yield _lost(value.lost)
+        yield _lost(value, value.lost)
 
 
 def _lacks_sizes(type: Type) -> bool:
@@ -70,7 +70,7 @@ def _inferred(value: Value, inference: Inference) -> str:
     return _INFERRED[inference.how].format(op=code(op.label), source=told_by)
 
 
-def _lost(loss: Loss) -> str:
+def _lost(value: Value, loss: Loss) -> str:
     node = loss.at.node
     if node.kind == "input" and node.block is None:
         return f"The input {code(loss.at.name)} prints no shape. Give it with the graph's lens."
@@ -78,4 +78,10 @@ def _lost(loss: Loss) -> str:
         return (
             f"The weight {code(loss.at.name)} prints no shape, and its uses do not fix one in full."
         )
-    return _LOST[loss.why].format(at=_named(loss.at))
+    what = (
+        "The `?` sizes are"
+        if isinstance(value.type, TensorType) and value.type.shape
+        else "The shape is"
+    )
+    where = f"here, at {code(node.label)}" if loss.at is value else f"at {_named(loss.at)}"
+    return f"{what} lost {where}: {_REASONS[loss.why]}."

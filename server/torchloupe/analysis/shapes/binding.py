@@ -35,6 +35,14 @@ def find_rule(op: str) -> Rule | None:
     )
 
 
+def written_to(call: Call) -> Fact:
+    """What an `out=` overload writes to. The table has none of these, so none of it fits."""
+    last = call.args[-1] if len(call.args) > 1 else None
+    if call.is_all_positional and isinstance(last, Tensor) and not any(True for _ in bind(call)):
+        return last
+    return call.kwargs.get("out")
+
+
 def apply_rule(rule: Rule, call: Call) -> Fact:
     """What all the overloads that fit agree on. Raises `NotKnownError` or `MismatchError`."""
     args = call.args
@@ -81,9 +89,16 @@ def _signatures(
         given = dict(zip((each.name for each in schema.parameters), kinds, strict=False)) | dict(
             keywords
         )
+        # Only TorchScript passes a dtype as a number.
+        types = {
+            each.type.rstrip("?") for each in schema.parameters if given.get(each.name) == "int"
+        }
+        if "ScalarType" in types and not is_all_positional:
+            continue
         used = [each for each in schema.parameters if each.name in given]
         if (
             overload in ("", schema.overload)
+            and "Tensor" in schema.text
             and (is_all_positional or not any(each.is_keyword_only for each in used[: len(kinds)]))
             and len(used) == len(kinds) + len(keywords)
             and all(each.has_default or each.name in given for each in schema.parameters)

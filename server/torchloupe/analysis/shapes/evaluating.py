@@ -9,6 +9,7 @@ from torchloupe.analysis.shapes.binding import (
     apply_rule,
     find_rule,
     is_in_place,
+    written_to,
 )
 from torchloupe.analysis.shapes.facts import Fact, Items, Tensor, join, refine
 from torchloupe.analysis.shapes.lists import Journal
@@ -74,6 +75,11 @@ def evaluate(call: Call, lists: Journal) -> Fact:
         rule = find_rule(op)
         if rule is None:
             raise NoRuleError
+        if is_in_place(op) and args and isinstance(args[0], Items):
+            raise NotKnownError
+        if isinstance(out := written_to(call), Tensor):
+            out.shape, out.number = None, ANYTHING
+            return out
         result = apply_rule(rule, call)
         return with_number(result, op.removesuffix("_") if is_in_place(op) else op, args, kwargs)
     finally:
@@ -87,12 +93,13 @@ def _forget_what_changes(op: str, args: list[Fact], lists: Journal) -> None:
         first.number = ANYTHING
         if op in CHANGE_SHAPE_IN_PLACE:
             first.shape = None
-    elif not overloads(op) or (isinstance(first, Items) and _changes_a_list(op)):
+    elif not overloads(op) or (not isinstance(first, Tensor) and _changes_a_container(op)):
         lists.forget(tuple(args))
 
 
-def _changes_a_list(op: str) -> bool:
-    return any("[](a!)" in schema.text for schema in overloads(op))
+def _changes_a_container(op: str) -> bool:
+    """A list that is put in a dict can be changed through it."""
+    return any("](a!)" in each.text or ")(a!)" in each.text for each in overloads(op))
 
 
 def _change(target: Items, op: str, args: list[Fact], lists: Journal) -> Items:

@@ -107,12 +107,13 @@ def shapes_from_uses(findings: Findings) -> dict[Value, tuple[Fact, Value]]:
                     and value not in solved
                 ):
                     solved[value] = (
-                        refine(operand, Tensor(_dtype(result), tuple(shape))),
+                        refine(operand, Tensor(_dtype(call.op, result), tuple(shape))),
                         node.outputs[0],
                     )
     return solved
 
 
-def _dtype(result: Tensor) -> str | None:
+def _dtype(op: str, result: Tensor) -> str | None:
     """A half-precision op may have float32 weights, under autocast or in a norm."""
-    return result.dtype if result.dtype in ("f32", "f64") else None
+    promotes = op.startswith("rms_norm")
+    return result.dtype if result.dtype in ("f32", "f64") and not promotes else None

@@ -50,7 +50,6 @@ _ATEN_NAMES = {
     "ndim": "dim",
     "T": "numpy_T",
     "data": "detach",
-    "cpu": "clone",
 }
 _CASTS = {
     "float": "float32",
@@ -119,6 +118,23 @@ def _op_of(function: str) -> str | None:
     return function.removeprefix(namespace) if namespace else None
 
 
+def _from_functional(
+    op: str, args: list[Any], kwargs: dict[str, Any]
+) -> tuple[str, list[Any], dict[str, Any]]:
+    """The ATen call with the same shapes as one of `torch.nn.functional`."""
+    if op == "embedding":
+        return op, args[1::-1], {}
+    if op in ("normalize", "dropout1d", "dropout2d", "dropout3d"):
+        return "clone", args[:1], {}
+    if op == "interpolate" and len(args) == 1:
+        return "upsample_nearest2d.vec", [*args, kwargs.get("size"), kwargs.get("scale_factor")], {}
+    if "reduction" in kwargs and kwargs.get("reduce") is kwargs.get("size_average") is None:
+        reduction = {"reduction": 0 if kwargs["reduction"] == "none" else 1}
+        return "cross_entropy_loss" if op == "cross_entropy" else op, args[:2], reduction
+    # Unlike ATen's, these return no indices.
+    return op.replace("adaptive_max", "adaptive_avg"), args, kwargs
+
+
 class _Arguments:
     def __init__(self, node: Node) -> None:
         names = (_MARKED.sub(_SIGIL, use.name) for use in node.inputs)
@@ -146,10 +162,8 @@ class _Arguments:
             op, args = str(args[1]), args[:1]
         if op in _CASTS:
             op, args = "to", [*args, f"torch.{_CASTS[op]}"]
-        if function == "torch.nn.functional.embedding":
-            args, kwargs = args[1::-1], {}
-        if function.startswith("torch.nn.functional.adaptive_max"):  # It returns no indices.
-            op = op.replace("max", "avg")
+        if function.startswith("torch.nn.functional."):
+            op, args, kwargs = _from_functional(op, args, kwargs)
         first = _TAKE_SIZES_ONE_BY_ONE.get(op)
         if first is not None and len(args) > first + 1 and "aten" not in function:
             args = [*args[:first], tuple(args[first:])]

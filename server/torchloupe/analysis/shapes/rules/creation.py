@@ -5,7 +5,7 @@ import math
 from torchloupe.analysis.shapes.facts import Fact, Items, Tensor
 from torchloupe.analysis.shapes.rules.promotion import chosen, of_number, promote
 from torchloupe.analysis.shapes.rules.table import divided_up, rule
-from torchloupe.analysis.shapes.sizes import ANYTHING, SOME_INT, Dim, Unknown, is_same
+from torchloupe.analysis.shapes.sizes import SOME_INT, Dim, Unknown, is_same
 
 
 def _sized(size: Fact, dtype: str | None) -> Tensor:
@@ -55,7 +55,7 @@ def _from_data(data: Fact, dtype: Fact = None) -> Tensor:
         shape.append(SOME_INT if items is None else len(items))
         data = (data if isinstance(data, Items) else Items(data)).summary()
     own = None if isinstance(data, Tensor) else of_number(data)
-    return Tensor(chosen(dtype, own), tuple(shape) if own else None, ANYTHING if shape else data)
+    return Tensor(chosen(dtype, own), tuple(shape) if own else None)
 
 
 @rule("arange")

@@ -1,10 +1,12 @@
 """Ops that join tensors, or cut one into several."""
 
 from functools import partial, reduce
+from itertools import pairwise
 
 from torchloupe.analysis.shapes.facts import Fact, Items, MismatchError, Tensor
 from torchloupe.analysis.shapes.rules.promotion import promote
 from torchloupe.analysis.shapes.rules.table import agree, divided_up, rule
+from torchloupe.analysis.shapes.rules.views import slice_length
 from torchloupe.analysis.shapes.sizes import SOME_INT, Dim, NotKnownError, is_same
 
 _MOST_PIECES = 100_000
@@ -96,6 +98,19 @@ def _split(
 @rule("chunk unsafe_chunk")
 def _chunk(x: Tensor, chunks: Fact, dim: Fact = 0) -> list[Tensor]:
     return _pieces(x, dim, _cut(x.size(dim), divided_up(x.size(dim), chunks)))
+
+
+@rule("tensor_split")
+def _split_evenly(
+    x: Tensor, sections: Fact = None, indices: Fact = None, dim: Fact = 0
+) -> list[Tensor]:
+    size = x.size(dim)
+    if indices is not None:
+        bounds = pairwise((0, *indices, None))
+        return _pieces(x, dim, [slice_length(size, start, end, 1) for start, end in bounds])
+    if sections > _MOST_PIECES:
+        raise NotKnownError
+    return _pieces(x, dim, [(size + sections - 1 - index) // sections for index in range(sections)])
 
 
 @rule("unbind")

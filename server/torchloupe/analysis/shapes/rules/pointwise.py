@@ -14,7 +14,7 @@ from torchloupe.analysis.shapes.sizes import ANYTHING, Unknown
 
 
 @rule(
-    "alias detach clone contiguous lift_fresh lift_fresh_copy resolve_conj resolve_neg conj "
+    "cpu alias detach clone contiguous lift_fresh lift_fresh_copy resolve_conj resolve_neg conj "
     "dropout feature_dropout alpha_dropout positive"
 )
 def _itself(x: Tensor) -> Tensor:
@@ -139,4 +139,6 @@ def _dropout_with_mask(x: Tensor) -> tuple[Tensor, Tensor]:
 
 @rule("to _to_copy type_as")
 def _cast(x: Tensor, dtype: Fact = None, other: Fact = None) -> Tensor:
-    return x.like(chosen(dtype, x.dtype) if other is None else other.dtype)
+    wanted = chosen(dtype, x.dtype) if other is None else other.dtype
+    # With nothing to cast, torch gives back the very same tensor.
+    return x if wanted == x.dtype and not x.is_literal else x.like(wanted)

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from torchloupe.analysis.shapes.facts import Fact, MismatchError, Tensor
+from torchloupe.analysis.shapes.rules.promotion import is_integral
 from torchloupe.analysis.shapes.rules.table import Shape, agree, broadcast, rule
 from torchloupe.analysis.shapes.sizes import SOME_INT, Dim, NotKnownError
 
@@ -107,5 +108,5 @@ def _einsum(equation: Fact, tensors: Fact) -> Tensor:
             sorted(k for k, n in Counter(terms).items() if n == 1 and k in sizes)
         )
     shape = [size for letter in result for size in (batch if letter == "." else (sizes[letter],))]
-    dtypes = {each.dtype for each in tensors}
+    dtypes = {None if is_integral(each.dtype) else each.dtype for each in tensors}
     return Tensor(dtypes.pop() if len(dtypes) == 1 else None, tuple(shape))

@@ -80,3 +80,14 @@ def _argsort(x: Tensor) -> Tensor:
 @rule("topk")
 def _top(x: Tensor, k: Fact, dim: Fact = -1) -> tuple[Tensor, Tensor]:
     return _sort(Tensor(x.dtype, x.resized(dim, k) if x.rank else ()))
+
+
+@rule("cosine_similarity")
+def _similarity(x1: Tensor, x2: Tensor, dim: Fact = 1) -> Tensor:
+    both = combined(x1, x2)
+    return _reduced(both, dim, False, both.dtype)
+
+
+@rule("multinomial")
+def _sample(x: Tensor, num_samples: Fact) -> Tensor:
+    return Tensor("i64", x.resized(-1, num_samples))

@@ -125,6 +125,12 @@ def _patches(x: Tensor, kernel_size: Fact, dilation: Fact, padding: Fact, stride
     return (*batch, channels * count(as_tuple(kernel_size, 2)), rows * columns)
 
 
+@shape_rule("col2im")
+def _from_patches(x: Tensor, output_size: Fact, kernel_size: Fact) -> Shape:
+    channels = x.size(-2) // count(as_tuple(kernel_size, 2))
+    return (*x.sizes[:-2], channels, *as_tuple(output_size, 2))
+
+
 @shape_rule("grid_sampler")
 def _sample(x: Tensor, grid: Tensor) -> Shape:
     return (*x.sizes[:2], *grid.sizes[1:-1])

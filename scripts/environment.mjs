@@ -1,4 +1,4 @@
-// Sets up what the other scripts need: node_modules and a .venv with CPU torch.
+// Sets up what the other scripts need: node_modules and a .venv with torch.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";

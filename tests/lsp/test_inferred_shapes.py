@@ -77,3 +77,10 @@ def test_the_command_line_takes_inputs_for_a_dump(tmp_path):
     assert result.stdout.startswith(
         "a.txt:2:17: error: aten::matmul cannot take f32[8, 10] and f32[12, 4]"
     )
+
+
+def test_a_dump_with_inferred_shapes_can_be_formatted(client):
+    document = client.open(" ".join(SCRIPT.replace("Tensor", "Float(3, 3)", 2).split()))
+    assert "inferred" in document.hover(document.text.index("%y"))
+    (edit,) = document.ask("formatting", options={"tabSize": 2, "insertSpaces": True})
+    assert edit["newText"].endswith(SCRIPT.partition("\n")[2])

@@ -25,6 +25,7 @@ SETTINGS = {
     "files.autoSave": "off",
     "files.hotExit": "off",
     "git.enabled": False,
+    "telemetry.telemetryLevel": "off",
     "security.workspace.trust.startupPrompt": "never",
 }
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,8 @@ _INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    # Parsing a dump's text as Python would warn about each odd literal in it.
+    warnings.filterwarnings("ignore", category=SyntaxWarning)
     try:
         return int(arguments.run(arguments))
     except UnreadableError as error:

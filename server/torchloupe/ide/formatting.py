@@ -77,7 +77,7 @@ def _statements(dump: Dump) -> list[list[object]]:
             (
                 node.label,
                 [use.name for use in node.inputs],
-                [(v.name, v.type) for v in node.outputs],
+                [(v.name, v.printed) for v in node.outputs],
             )
             for node in graph.nodes
         ]

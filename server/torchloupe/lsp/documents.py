@@ -1,6 +1,7 @@
 """The open documents, and their analysis behind the requests."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -61,7 +62,10 @@ class Documents:
         def analyse() -> Snapshot:
             source = Source(text, self.encoding)
             dump = read_dump(source.text)
-            infer_with(dump, inputs)
+            try:
+                infer_with(dump, inputs)
+            except Exception:  # A fault there must not cost the shapes that are printed.
+                logging.exception("Shape inference failed in %s", uri)
             return Snapshot(uri, version, source, dump, inputs)
 
         def report(analysis: asyncio.Future[Snapshot]) -> None:

@@ -20,6 +20,8 @@ TERMINAL_CODE = r"\x1b\[[0-9;?]{0,40}[A-Za-z]"
 
 _ENTITY = re.compile(r"&(?:[a-z]{2,6}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
+_SIGN_OF_ESCAPING = re.compile(r"&(?:[gl]t|quot|nbsp|#\w{1,7});")
+
 _IN_ESCAPED_DUMP = re.compile(
     r'(?<![\w%])%[\w.]{1,300} [:=] |\w: \\?"\w+\[|\w = \(?\w+\[[\d,]*\]|;  \w+ = None|placeholder  '
 )
@@ -68,7 +70,7 @@ def _replacing(pattern: re.Pattern[str], replacement: str = "") -> Wrapper:
 
 def _entities(text: str) -> Iterator[Edit]:
     # A DOT file has entities of its own in HTML labels; then its arrows are not escaped.
-    if "&" in text and "=<" not in text and "->" not in text:
+    if _SIGN_OF_ESCAPING.search(text) and "=<" not in text and "->" not in text:
         for match in _ENTITY.finditer(text):
             yield Edit(*match.span(), html.unescape(match[0]))
 

@@ -16,6 +16,7 @@ from torchloupe.lsp.features.request import MOST_RESULTS, SYMBOL_KINDS, Request
 from torchloupe.text.positions import Position
 from torchloupe.text.span import Span
 
+_MOST_TOKENS = 500_000
 _TOKEN_KINDS: list[str] = list(get_args(TokenKind))
 LEGEND = types.SemanticTokensLegend(_TOKEN_KINDS, ["declaration", "readonly"])
 
@@ -74,7 +75,7 @@ def range_tokens(request: Request, params: types.SemanticTokensRangeParams) -> t
 def _encode_tokens(snapshot: Snapshot, within: Span) -> types.SemanticTokens:
     data: list[int] = []
     previous = Position(0, 0)
-    for token in tokens(snapshot.dump, within):
+    for token in islice(tokens(snapshot.dump, within), _MOST_TOKENS):
         for start, end in snapshot.source.line_ranges(token.span):
             data += (
                 start.line - previous.line,

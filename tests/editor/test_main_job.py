@@ -35,6 +35,6 @@ def test_hover_and_jump_in_a_dump_then_render_a_model(editor):
         editor.go_to(1, 1)
         editor.go_to(definition, 5)
         expect(editor.hover()).to_contain_text("aten::view")
-        page.mouse.move(800, 18)
+        page.mouse.move(200, 18)  # Off every control, so that no tooltip shows.
         page.wait_for_timeout(500)
         page.screenshot(path=SCREENSHOTS / f"editor-{theme.lower()}.png")

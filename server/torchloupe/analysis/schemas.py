@@ -74,7 +74,7 @@ def _parameters(text: str) -> tuple[Parameter, ...]:
 
 
 def schemas_of(node: Node) -> list[Schema]:
-    """The overloads that the node can be. None for an op whose signature has since changed."""
+    """The overloads that the node can be. Empty for an op whose signature has since changed."""
     op, _, overload = (node.schema or "").removeprefix("aten::").partition(".")
     named = [each for each in overloads(op) if overload in ("", each.overload)]
     if node.arguments is not None:

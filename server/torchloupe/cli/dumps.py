@@ -28,8 +28,11 @@ def load(path: Path, text: str) -> tuple[Source, Dump]:
 
 def infer_shapes(dump: Dump, inputs: Sequence[str]) -> None:
     """The inputs are for the first graph that lacks some."""
-    graph = next((each for each in dump.graphs if open_inputs(each)), dump.graphs[0])
-    infer(dump, assign(graph, inputs) if inputs else None)
+    given = None
+    if inputs:
+        graph = next((each for each in dump.graphs if open_inputs(each)), dump.graphs[0])
+        given = assign(graph, inputs)
+    infer(dump, given)
 
 
 def problems(path: Path, source: Source, dump: Dump) -> list[dict[str, Any]]:

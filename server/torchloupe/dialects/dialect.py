@@ -34,10 +34,10 @@ class Window(NamedTuple):
     limit: int
     """The next header of any dialect. A reader that has lost its place looks no further."""
 
-    def before(self, pattern: re.Pattern[str], end: int | None = None) -> re.Match[str] | None:
-        """Finds a pattern that ends in `\\Z` just before the marker, or before `end`."""
-        end = self.start if end is None else end
-        return pattern.search(self.text, max(self.earliest, end - _FARTHEST_LOOK_BACK), end)
+    def before(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Finds a pattern that ends in `\\Z` just before the marker."""
+        farthest = max(self.earliest, self.start - _FARTHEST_LOOK_BACK)
+        return pattern.search(self.text, farthest, self.start)
 
 
 @dataclass(frozen=True, slots=True)

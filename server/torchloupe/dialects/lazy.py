@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 
 from torchloupe.dialects.building import GraphBuilder
-from torchloupe.dialects.dialect import Dialect, Window
+from torchloupe.dialects.dialect import Dialect, Window, any_of
 from torchloupe.dialects.lazy_calls import call_of
 from torchloupe.dialects.scanning import NUMBER, keyword_items
 from torchloupe.dialects.xla_types import parse_xla_type
@@ -114,17 +114,13 @@ LAZY = Dialect(
     statements=(rf"%\w+[ \t]*=[ \t]*[\[(]?\w+\[[^%\n]{{0,2000}}?[\])}}][ \t]+{_OP}\(",),
     read=_read,
     name=re.compile(r"%(?P<stem>\w+)(?:\.\d+)?"),
-    tokens=re.compile(
-        "|".join(
-            (
-                r"(?P<variable>%[\w.]+)",
-                r"(?P<keyword>\b\w*IR(?=[ \t]*\{)|\bROOT\b)",
-                rf"(?P<function>\b{_OP}(?=\())",
-                r"(?P<string>(?<=location=)[^\s,]+|(?<=scope=)[^\s,]+)",
-                r"(?P<type>\b[A-Za-z]\w*(?=\[))",
-                r"(?P<property>\b[A-Za-z]\w*(?==))",
-                rf"(?P<number>{NUMBER})",
-            )
-        )
+    tokens=any_of(
+        r"(?P<variable>%[\w.]+)",
+        r"(?P<keyword>\b\w*IR(?=[ \t]*\{)|\bROOT\b)",
+        rf"(?P<function>\b{_OP}(?=\())",
+        r"(?P<string>(?<=location=)[^\s,]+|(?<=scope=)[^\s,]+)",
+        r"(?P<type>\b[A-Za-z]\w*(?=\[))",
+        r"(?P<property>\b[A-Za-z]\w*(?==))",
+        rf"(?P<number>{NUMBER})",
     ),
 )

@@ -7,7 +7,13 @@ from torchloupe.analysis.schemas import accepts, is_exactly, overloads
 from torchloupe.analysis.shapes.facts import Fact, Items, Tensor, join_all, kind_of
 from torchloupe.analysis.shapes.rules import RULES
 from torchloupe.analysis.shapes.rules.table import Rule, names
-from torchloupe.analysis.shapes.sizes import ANYTHING, SOME_INT, NotKnownError, Unknown
+from torchloupe.analysis.shapes.sizes import (
+    ANYTHING,
+    SOME_INT,
+    WRONG_KIND_ERRORS,
+    NotKnownError,
+    Unknown,
+)
 from torchloupe.ir.calls import Call
 
 Named = dict[str, Fact]
@@ -59,8 +65,7 @@ def apply_rule(rule: Rule, call: Call) -> Fact:
             result = rule.apply(
                 first[1], **{key: value for key, value in others if key in rule.wants}
             )
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            # A dump is any text at all, so an argument can be of any kind.
+        except WRONG_KIND_ERRORS as error:
             raise NotKnownError from error
         results.append(Items(tuple(result)) if isinstance(result, list) else result)
     return join_all(results)
@@ -71,7 +76,7 @@ def bind(call: Call) -> Iterator[Named]:
     keywords = tuple((key, _kind(value)) for key, value in kwargs.items())
     for signature in _signatures(op, tuple(map(_kind, args)), keywords, is_all_positional):
         given = dict(zip((name for name, _ in signature), args, strict=False)) | kwargs
-        yield {name: _as_declared(given[name], type) for name, type in signature if name in given}
+        yield {name: _as_declared(given[name], type) for name, type in signature}
 
 
 def _kind(fact: Fact) -> str:

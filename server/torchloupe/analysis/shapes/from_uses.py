@@ -6,7 +6,7 @@ from torchloupe.analysis.shapes.binding import Named, bind
 from torchloupe.analysis.shapes.facts import Fact, MismatchError, Tensor, is_complete, refine
 from torchloupe.analysis.shapes.interpreter import Findings
 from torchloupe.analysis.shapes.rules.table import Shape, as_tuple
-from torchloupe.analysis.shapes.sizes import SOME_INT, Dim, NotKnownError
+from torchloupe.analysis.shapes.sizes import SOME_INT, WRONG_KIND_ERRORS, Dim, NotKnownError
 from torchloupe.ir.graph import Value
 
 _Solver = Callable[[Named, Tensor], dict[str, Shape]]
@@ -25,18 +25,13 @@ def _linear(named: Named, result: Tensor) -> dict[str, Shape]:
 
 def _addmm(named: Named, result: Tensor) -> dict[str, Shape]:
     """The bias is left out: it may broadcast."""
-    left, right = named["mat1" if "mat1" in named else "self"], named["mat2"]
-    inner = (
-        left.size(1)
-        if left.shape is not None
-        else SOME_INT
-        if right.shape is None
-        else right.size(0)
-    )
-    return {
-        "mat1" if "mat1" in named else "self": (result.size(0), inner),
-        "mat2": (inner, result.size(1)),
-    }
+    left_name = "mat1" if "mat1" in named else "self"
+    left, right = named[left_name], named["mat2"]
+    if left.shape is not None:
+        inner = left.size(1)
+    else:
+        inner = SOME_INT if right.shape is None else right.size(0)
+    return {left_name: (result.size(0), inner), "mat2": (inner, result.size(1))}
 
 
 def _kernel(size: Dim, steps: Dim, stride: int, padding: int, dilation: int) -> Dim:
@@ -84,32 +79,20 @@ def shapes_from_uses(findings: Findings) -> dict[Value, tuple[Fact, Value]]:
         if solver is None or not isinstance(result, Tensor) or node in findings.mismatches:
             continue
         values = {id(findings.facts.get(use.value)): use.value for use in node.inputs if use.value}
-        for named in list(bind(call))[:1]:
-            try:
-                shapes = solver(named, result)
-            except (
-                ArithmeticError,
-                AttributeError,
-                LookupError,
-                TypeError,
-                ValueError,
-                NotKnownError,
-                MismatchError,
-            ):
-                continue
-            for name, shape in shapes.items():
-                operand = named.get(name)
-                value = values.get(id(operand))
-                if (
-                    value
-                    and isinstance(operand, Tensor)
-                    and not is_complete(operand)
-                    and value not in solved
-                ):
-                    solved[value] = (
-                        refine(operand, Tensor(_dtype(call.op, result), tuple(shape))),
-                        node.outputs[0],
-                    )
+        named = next(bind(call), None)
+        if named is None:
+            continue
+        try:
+            shapes = solver(named, result)
+        except (*WRONG_KIND_ERRORS, NotKnownError, MismatchError):
+            continue
+        for name, shape in shapes.items():
+            operand = named.get(name)
+            value = values.get(id(operand))
+            is_open = isinstance(operand, Tensor) and not is_complete(operand)
+            if value and is_open and value not in solved:
+                fact = refine(operand, Tensor(_dtype(call.op, result), tuple(shape)))
+                solved[value] = (fact, node.outputs[0])
     return solved
 
 

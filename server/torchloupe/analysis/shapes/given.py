@@ -13,11 +13,12 @@ _PLAIN = ("int", "float", "bool")
 
 def open_inputs(graph: Graph) -> list[Value]:
     """The inputs that may hold tensors, and whose shapes the dump does not give."""
+    if graph.ops != "aten":
+        return []
     return [
         value
         for value in graph.parameters
-        if graph.ops == "aten"
-        and value.uses
+        if value.uses
         and value.tie is None
         and (value.printed == UNKNOWN or isinstance(value.printed, TensorType | ContainerType))
         and not is_complete(from_type(value.printed))
@@ -33,15 +34,14 @@ def keyword(value: Value) -> str:
 def assign(graph: Graph, texts: Sequence[str]) -> dict[Value, Fact]:
     """Tensors go to the open inputs in order, plain values to the others, keywords by name."""
     specs = parse_inputs(texts, for_a_dump=True)
-    names = {keyword(each): each for each in reversed(graph.parameters)}
-    names |= {each.name.lstrip("%"): each for each in graph.parameters}
+    parameters = graph.parameters
+    names = {keyword(each): each for each in reversed(parameters)}
+    names |= {each.name.lstrip("%"): each for each in parameters}
     if unknown := specs.kwargs.keys() - names.keys():
         raise _misfit(graph, f"it has no input {min(unknown)}")
     given = {names[key]: _fact(spec) for key, spec in specs.kwargs.items()}
     tensors = [each for each in open_inputs(graph) if each not in given]
-    numbers = [
-        each for each in graph.parameters if each not in given and str(each.printed) in _PLAIN
-    ]
+    numbers = [each for each in parameters if each not in given and str(each.printed) in _PLAIN]
     for spec in specs.args:
         candidates = numbers if isinstance(spec, int | float) and numbers else tensors
         if not candidates:

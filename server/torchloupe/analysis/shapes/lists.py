@@ -48,10 +48,6 @@ class Journal:
             self._write(target, items, each)
         return has_changed
 
-    def redo(self, outcome: Contents) -> None:
-        for target, contents in outcome.items():
-            self._write(target, contents.items, contents.each)
-
     def _write(self, target: Items, items: tuple[Fact, ...] | None, each: Fact) -> None:
         self._entries.append((target, Items(target.items, target.each)))
         target.items, target.each, target.has_changed = items, each, True

@@ -10,7 +10,14 @@ from torchloupe.analysis.shapes.facts import Fact, Items, Tensor
 from torchloupe.analysis.shapes.rules.creation import number_in
 from torchloupe.analysis.shapes.rules.indexing import subscript
 from torchloupe.analysis.shapes.rules.promotion import of_number
-from torchloupe.analysis.shapes.sizes import ANYTHING, SOME_INT, NotKnownError, Symbolic, Unknown
+from torchloupe.analysis.shapes.sizes import (
+    ANYTHING,
+    SOME_INT,
+    WRONG_KIND_ERRORS,
+    NotKnownError,
+    Symbolic,
+    Unknown,
+)
 
 LONGEST_LIST = 100_000
 _CASTS = ("to", "_to_copy", "type_as")
@@ -20,8 +27,9 @@ _LARGEST_NUMBER = 2**64
 def _divide(a: Fact, b: Fact, rounding_mode: Fact = None) -> Fact:
     if rounding_mode is None:
         return a / b
-    is_rounded_down = rounding_mode == "floor" or not (a < 0 or b < 0)
-    return a // b if is_rounded_down else -(-a // b) if (a < 0) != (b < 0) else a // b
+    if rounding_mode == "floor" or not (a < 0 or b < 0):
+        return a // b
+    return -(-a // b) if (a < 0) != (b < 0) else a // b
 
 
 def _whole(number: Fact) -> Fact:
@@ -190,7 +198,7 @@ CHANGES: dict[str, Callable[..., tuple[Fact, ...]]] = {
 def attempt(function: Callable[..., Fact], *args: Any, **kwargs: Any) -> Fact:
     try:
         result = function(*args, **kwargs)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except WRONG_KIND_ERRORS as error:
         raise NotKnownError from error
     return SOME_INT if isinstance(result, int) and abs(result) > _LARGEST_NUMBER else result
 

@@ -19,6 +19,9 @@ Dim = Any
 _MOST_TERMS = 32
 _HIGHEST_DEGREE = 16
 
+WRONG_KIND_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+"""A dump is any text at all, so an argument can be of any kind."""
+
 
 class NotKnownError(Exception):
     """A rule needs something that is not known."""

@@ -2,7 +2,7 @@
 
 import re
 
-from torchloupe.dialects.dialect import Dialect
+from torchloupe.dialects.dialect import Dialect, any_of
 from torchloupe.dialects.dot.lexer import COMMENT, KEYWORDS, NUMERAL, QUOTED, WORD
 from torchloupe.dialects.dot.reader import read
 
@@ -29,19 +29,15 @@ DOT = Dialect(
     statements=(r"\d(?<![^\s].)\d{5,19} (?:\[label=|-> \d{6})",),
     read=read,
     name=re.compile(rf"(?!(?i:{'|'.join(KEYWORDS)})$)(?P<stem>{WORD}|{NUMERAL}|{QUOTED}(?<=.\"))"),
-    tokens=re.compile(
-        "|".join(
-            (
-                rf"(?P<comment>{COMMENT})",
-                rf"(?P<string>{QUOTED}|<[^<>]*>|>)",
-                rf"(?P<keyword>(?i:{'|'.join(KEYWORDS)})\b)",
-                r"(?P<operator>->|--)",
-                rf"(?P<property>{WORD}(?=[ \t]*=))",
-                rf"(?P<number>{NUMERAL})",
-                rf"(?P<function>(?<=label=){WORD})",
-                rf"(?P<type>(?<==){WORD})",
-                rf"(?P<variable>{WORD})",
-            )
-        )
+    tokens=any_of(
+        rf"(?P<comment>{COMMENT})",
+        rf"(?P<string>{QUOTED}|<[^<>]*>|>)",
+        rf"(?P<keyword>(?i:{'|'.join(KEYWORDS)})\b)",
+        r"(?P<operator>->|--)",
+        rf"(?P<property>{WORD}(?=[ \t]*=))",
+        rf"(?P<number>{NUMERAL})",
+        rf"(?P<function>(?<=label=){WORD})",
+        rf"(?P<type>(?<==){WORD})",
+        rf"(?P<variable>{WORD})",
     ),
 )

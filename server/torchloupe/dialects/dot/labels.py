@@ -84,12 +84,10 @@ def _torchviz(label: Label) -> Meaning:
     if shape is None:
         details = [*lines[1:], *"".join(attributes).splitlines()]
         return Meaning(kind, lines[0], UNKNOWN_TENSOR, details)
-    sizes = list_items((shape[1] or shape[2] or "").replace("L", ""))
+    sizes = _sizes((shape[1] or shape[2] or "").replace("L", ""))
     name = " ".join([*lines[:-1], lines[-1][: shape.start()]]).strip()
     # Old versions print `None` for a parameter whose name they were not given.
-    return Meaning(
-        kind, "" if name == "None" else name, TensorType(None, tuple(map(parse_size, sizes)))
-    )
+    return Meaning(kind, "" if name == "None" else name, TensorType(None, sizes))
 
 
 def _sizes(text: str) -> tuple[Size, ...]:

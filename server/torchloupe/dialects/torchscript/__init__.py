@@ -2,7 +2,7 @@
 
 import re
 
-from torchloupe.dialects.dialect import Dialect
+from torchloupe.dialects.dialect import Dialect, any_of
 from torchloupe.dialects.scanning import NUMBER, STRING
 from torchloupe.dialects.torchscript.connections import connect
 from torchloupe.dialects.torchscript.reader import LOCATION, NAME, OP, read
@@ -30,19 +30,15 @@ TORCHSCRIPT = Dialect(
     read=read,
     connect=connect,
     name=re.compile(rf"(?={NAME}$)%(?P<stem>.+)"),
-    tokens=re.compile(
-        "|".join(
-            (
-                rf"(?P<variable>{NAME})",
-                rf"(?P<string>{STRING}|(?<=scope: )[^\s%]+)",
-                rf"(?P<comment>{LOCATION}|#.*)",
-                r"(?P<keyword>\b(?:graph|block\d+)(?=\()|\b(?:return|with)\b)",
-                r"(?P<operator>->)",
-                rf"(?P<function>(?<==\s){OP}|(?<=with ){OP})",
-                r"(?P<property>\b[A-Za-z]\w*(?==)|\b(?:scope|uses)\b)",
-                rf"(?P<number>{NUMBER})",
-                r"(?P<type>(?<![=\w])[A-Za-z_][\w.]*)",
-            )
-        )
+    tokens=any_of(
+        rf"(?P<variable>{NAME})",
+        rf"(?P<string>{STRING}|(?<=scope: )[^\s%]+)",
+        rf"(?P<comment>{LOCATION}|#.*)",
+        r"(?P<keyword>\b(?:graph|block\d+)(?=\()|\b(?:return|with)\b)",
+        r"(?P<operator>->)",
+        rf"(?P<function>(?<==\s){OP}|(?<=with ){OP})",
+        r"(?P<property>\b[A-Za-z]\w*(?==)|\b(?:scope|uses)\b)",
+        rf"(?P<number>{NUMBER})",
+        r"(?P<type>(?<![=\w])[A-Za-z_][\w.]*)",
     ),
 )

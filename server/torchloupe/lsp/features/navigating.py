@@ -1,5 +1,6 @@
 """Features that lead to another place."""
 
+from collections.abc import Callable
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -11,9 +12,10 @@ from torchloupe.ide import flow, navigation
 from torchloupe.ide import references as mentions
 from torchloupe.ide.links import Places, exists, locate, source_spans
 from torchloupe.ide.outline import node_symbol
-from torchloupe.ir.graph import Node, Value
+from torchloupe.ir.graph import Mention, Node, Value
 from torchloupe.lsp.documents import Snapshot
 from torchloupe.lsp.features.request import MOST_RESULTS, SYMBOL_KINDS, Request
+from torchloupe.text.span import Span
 
 _NOT_HERE = "This file is not on this machine: map its folder in torchloupe.pathMappings"
 
@@ -28,9 +30,7 @@ def references(request: Request, params: types.ReferenceParams) -> list[types.Lo
     snapshot = request.snapshot
     return [
         types.Location(snapshot.uri, snapshot.range(mention.span))
-        for mention in mentions.references(snapshot.dump, snapshot.offset(params.position))[
-            :MOST_RESULTS
-        ]
+        for mention in _mentions(snapshot, params.position)
         if params.context.include_declaration or not isinstance(mention, Value)
     ]
 
@@ -43,10 +43,12 @@ def highlights(
         types.DocumentHighlight(
             snapshot.range(mention.span), kinds.Write if isinstance(mention, Value) else kinds.Read
         )
-        for mention in mentions.references(snapshot.dump, snapshot.offset(params.position))[
-            :MOST_RESULTS
-        ]
+        for mention in _mentions(snapshot, params.position)
     ]
+
+
+def _mentions(snapshot: Snapshot, position: types.Position) -> list[Mention]:
+    return mentions.references(snapshot.dump, snapshot.offset(position))[:MOST_RESULTS]
 
 
 def links(request: Request, _: types.DocumentLinkParams) -> list[types.DocumentLink]:
@@ -89,22 +91,26 @@ def hierarchy_root(
 def consumers(
     request: Request, params: types.CallHierarchyIncomingCallsParams
 ) -> list[types.CallHierarchyIncomingCall]:
-    snapshot = request.snapshot
-    node = flow.subject(snapshot.dump, snapshot.offset(params.item.selection_range.start))
-    return [
-        types.CallHierarchyIncomingCall(_item(snapshot, other), list(map(snapshot.range, spans)))
-        for other, spans in (flow.consumers(node) if node else {}).items()
-    ]
+    calls = _calls(request.snapshot, params.item, flow.consumers)
+    return [types.CallHierarchyIncomingCall(*call) for call in calls]
 
 
 def producers(
     request: Request, params: types.CallHierarchyOutgoingCallsParams
 ) -> list[types.CallHierarchyOutgoingCall]:
-    snapshot = request.snapshot
-    node = flow.subject(snapshot.dump, snapshot.offset(params.item.selection_range.start))
+    calls = _calls(request.snapshot, params.item, flow.producers)
+    return [types.CallHierarchyOutgoingCall(*call) for call in calls]
+
+
+def _calls(
+    snapshot: Snapshot,
+    item: types.CallHierarchyItem,
+    neighbours: Callable[[Node], dict[Node, list[Span]]],
+) -> list[tuple[types.CallHierarchyItem, list[types.Range]]]:
+    node = flow.subject(snapshot.dump, snapshot.offset(item.selection_range.start))
     return [
-        types.CallHierarchyOutgoingCall(_item(snapshot, other), list(map(snapshot.range, spans)))
-        for other, spans in (flow.producers(node) if node else {}).items()
+        (_item(snapshot, other), list(map(snapshot.range, spans)))
+        for other, spans in (neighbours(node) if node else {}).items()
     ]
 
 

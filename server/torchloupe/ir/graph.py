@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from torchloupe.ir.calls import Call
+from torchloupe.ir.observed import Observed
 from torchloupe.ir.placement import Sharding
 from torchloupe.ir.types import Type
 from torchloupe.text.span import NOWHERE, Span
@@ -158,6 +159,7 @@ class Node:
     """Parses the statement as a call. None: the label is the op, and `inputs` are its arguments."""
     label_span: Span = NOWHERE
     source_span: Span = NOWHERE
+    observed: Observed | None = None
 
     @property
     def function(self) -> Block | None:

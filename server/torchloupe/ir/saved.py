@@ -1,10 +1,13 @@
 """The saved-graph format: graphs as JSON. docs/usage.md describes it."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any, get_args
 
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Block, Graph, Inference, Kind, Node, SourceLine, Value
+from torchloupe.ir.observed import Flag, Observed
 from torchloupe.ir.types import OpaqueType, TensorType, Type
 
 VERSION = 1
@@ -56,6 +59,7 @@ def _graph_to_json(graph: Graph) -> Json:
             "attributes": node.attributes or None,
             "literal": node.literal,
             "callees": list(node.callees) or None,
+            **(asdict(node.observed) if node.observed else {}),
         }
         return {
             "id": ids[node],
@@ -122,10 +126,26 @@ def _node_from_json(data: Json) -> Node:
     node.module = _optional_text(data.get("module"))
     if source := data.get("source"):
         node.source = SourceLine(str(source["file"]), int(source["line"]))
+    node.observed = _observed_from_json(data)
     for output in data["outputs"]:
         value = node.add_output(_type_from_json(output), str(output.get("name", "")))
         value.inference = Inference("rule") if output.get("inferred") else None
     return node
+
+
+def _observed_from_json(data: Json) -> Observed | None:
+    def number(key: str) -> Any:
+        found = data.get(key)
+        return found if isinstance(found, int | float) and math.isfinite(found) else None
+
+    observed = Observed(
+        number("sequence_number"),
+        number("saved_bytes"),
+        number("backward_seconds"),
+        number("gradient_norm"),
+        data["flag"] if data.get("flag") in get_args(Flag) else None,
+    )
+    return None if observed == Observed() else observed
 
 
 def _type_from_json(data: Json) -> Type:

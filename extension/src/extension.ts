@@ -10,7 +10,7 @@ import { ModelLenses } from "./model-lenses";
 import { Panel } from "./panel";
 import { Renderer } from "./renderer";
 import { Server } from "./server";
-import { showGraph } from "./show-graph";
+import { registerShowGraph } from "./show-graph";
 
 let server: Server | undefined;
 
@@ -19,7 +19,7 @@ export function activate(context: ExtensionContext): void {
   const output = window.createOutputChannel("torchloupe");
   const answers = new Answers(context.workspaceState);
   const started = (server = new Server(context, log, answers));
-  const panel = new Panel(context.extensionUri);
+  const panel = new Panel(context);
   const devices = new DevicePicker(server, context.workspaceState);
   const renderer = new Renderer(server, panel, devices, answers, output);
 
@@ -50,9 +50,7 @@ export function activate(context: ExtensionContext): void {
       renderer.render(resource, name),
     ),
     commands.registerCommand("torchloupe.changeInputs", () => renderer.changeInputs()),
-    commands.registerCommand("torchloupe.showGraph", (resource) =>
-      showGraph(started, panel, resource),
-    ),
+    registerShowGraph(server, panel),
     commands.registerCommand("torchloupe.giveInputs", (...lens: unknown[]) =>
       giveInputs(started, answers, lens),
     ),

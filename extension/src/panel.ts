@@ -1,7 +1,15 @@
 /** The one panel in which every graph is shown. */
 
 import { randomUUID } from "node:crypto";
-import { type Disposable, Uri, ViewColumn, type Webview, type WebviewPanel, window } from "vscode";
+import {
+  type Disposable,
+  type ExtensionContext,
+  Uri,
+  ViewColumn,
+  type Webview,
+  type WebviewPanel,
+  window,
+} from "vscode";
 import type { Scene, SceneMessage } from "../viewer/picture";
 
 export class Panel implements Disposable {
@@ -10,8 +18,8 @@ export class Panel implements Disposable {
   private message?: SceneMessage;
   private onChangeInputs?: () => void;
 
-  constructor(extension: Uri) {
-    this.viewerFolder = Uri.joinPath(extension, "server/torchloupe/export/viewer");
+  constructor(context: ExtensionContext) {
+    this.viewerFolder = Uri.joinPath(context.extensionUri, "server/torchloupe/export/viewer");
   }
 
   show(scene: Scene, onChangeInputs?: () => void): void {

@@ -1,13 +1,19 @@
 /** The "Show graph" command. */
 
 import { basename } from "node:path";
-import { Position, Uri, window, workspace } from "vscode";
+import { commands, type Disposable, Position, Uri, window, workspace } from "vscode";
 import { showError } from "./failures";
 import type { Panel } from "./panel";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
 
-export async function showGraph(server: Server, panel: Panel, resource: unknown): Promise<void> {
+export function registerShowGraph(server: Server, panel: Panel): Disposable {
+  return commands.registerCommand("torchloupe.showGraph", (resource) =>
+    showGraph(server, panel, resource),
+  );
+}
+
+async function showGraph(server: Server, panel: Panel, resource: unknown): Promise<void> {
   const editor = window.activeTextEditor;
   const document =
     resource instanceof Uri ? await workspace.openTextDocument(resource) : editor?.document;

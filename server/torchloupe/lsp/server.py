@@ -10,6 +10,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from torchloupe import __version__
+from torchloupe.lsp.captures import Captures
 from torchloupe.lsp.documents import Documents, Snapshot
 from torchloupe.lsp.settings import Settings, parse_settings
 
@@ -50,6 +51,7 @@ class Server(LanguageServer):
         self.documents = Documents(self._publish_diagnostics)
         super().__init__("torchloupe", __version__, protocol_cls=_Protocol)
         self.settings = Settings()
+        self.captures = Captures()
 
         @self.feature(types.INITIALIZE)
         def take_first_settings(params: types.InitializeParams) -> None:

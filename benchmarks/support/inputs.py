@@ -1,0 +1,29 @@
+"""Dumps from the real producers, made once and kept under `build/benchmarks/`."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = ROOT / "build" / "benchmarks"
+
+
+def cached(name: str, make: Callable[[], str]) -> Path:
+    path = CACHE / name
+    if not path.exists():
+        print(f"Making {path.relative_to(ROOT)}", file=sys.stderr)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_suffix(".part")
+        unfinished.write_text(make(), "utf-8")
+        unfinished.replace(path)
+    return path
+
+
+def produced(producer: str, layers: int) -> str:
+    """What a function of `producers` prints. It runs in a process of its own, as it takes GBs."""
+    command = [sys.executable, "-m", "benchmarks.support.producers", producer, str(layers)]
+    path = cached(
+        f"{producer}-{layers}.txt", lambda: subprocess.check_output(command, cwd=ROOT).decode()
+    )
+    return path.read_text("utf-8")

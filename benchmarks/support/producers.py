@@ -1,0 +1,98 @@
+"""A transformer of any depth, as each producer prints it: `python -m … PRODUCER LAYERS`."""
+
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+_BATCH, _LENGTH, _WIDTH, _HEADS = 2, 16, 64, 4
+_WEIGHTS = ((3 * _WIDTH, _WIDTH), (_WIDTH, _WIDTH), (4 * _WIDTH, _WIDTH), (_WIDTH, 4 * _WIDTH))
+
+
+def _lowered(layers: int) -> Any:
+    """The loss and its gradients, in JAX."""
+    import jax
+    import jax.numpy as jnp
+
+    def norm(x: Any) -> Any:
+        centred = x - x.mean(-1, keepdims=True)
+        return centred * jax.lax.rsqrt((centred * centred).mean(-1, keepdims=True) + 1e-5)
+
+    def loss(weights: Any, x: Any) -> Any:
+        for index, (qkv, out, up, down) in enumerate(weights):
+            with jax.named_scope(f"layer{index}"):
+                parts = jnp.split(norm(x) @ qkv.T, 3, -1)
+                q, k, v = (part.reshape(_BATCH, _LENGTH, _HEADS, -1) for part in parts)
+                scores = jax.nn.softmax(jnp.einsum("bqhd,bkhd->bhqk", q, k) / 4)
+                x += jnp.einsum("bhqk,bkhd->bqhd", scores, v).reshape(x.shape) @ out.T
+                x += jax.nn.gelu(norm(x) @ up.T) @ down.T
+        return (x * x).mean()
+
+    def array(shape: tuple[int, ...]) -> Any:
+        return jax.ShapeDtypeStruct(shape, jnp.float32)  # type: ignore[no-untyped-call]
+
+    weights = [list(map(array, _WEIGHTS))] * layers
+    return jax.jit(jax.value_and_grad(loss)).lower(weights, array((_BATCH, _LENGTH, _WIDTH)))
+
+
+def _forward(x: Any, *weights: Any) -> Any:
+    """The same in torch. Weights are inputs, since `parse_ir` cannot read a module's class."""
+    from torch.nn import functional
+
+    for first in range(0, len(weights), len(_WEIGHTS)):
+        qkv, out, up, down = weights[first : first + len(_WEIGHTS)]
+        batch, length, _ = x.shape
+        parts = functional.linear(functional.layer_norm(x, (_WIDTH,)), qkv).chunk(3, -1)
+        q, k, v = (part.view(batch, length, _HEADS, -1).transpose(1, 2) for part in parts)
+        mixed = (q @ k.transpose(-2, -1)).softmax(-1) @ v
+        x = x + functional.linear(mixed.transpose(1, 2).reshape(batch, length, -1), out)
+        hidden = functional.gelu(functional.linear(functional.layer_norm(x, (_WIDTH,)), up))
+        x = x + functional.linear(hidden, down)
+    return x
+
+
+def _tensors(layers: int) -> tuple[Any, ...]:
+    import torch
+
+    shapes = ((_BATCH, _LENGTH, _WIDTH), *_WEIGHTS * layers)
+    return tuple(torch.zeros(shape, requires_grad=True) for shape in shapes)
+
+
+def torchscript(layers: int) -> object:
+    import torch
+
+    return torch.jit.trace(_forward, _tensors(layers), check_trace=False).graph
+
+
+def fx(layers: int) -> object:
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    traced = make_fx(lambda tensors: _forward(*tensors))(_tensors(layers))
+    return traced.print_readable(print_output=False)
+
+
+def lazy(layers: int) -> object:
+    import torch._lazy.ts_backend
+
+    torch._lazy.ts_backend.init()
+    result = _forward(*(each.detach().to("lazy") for each in _tensors(layers)))
+    return torch._C._lazy._get_tensors_text([result])
+
+
+def dot(layers: int) -> object:
+    from torchviz import make_dot
+
+    sys.setrecursionlimit(100 * layers + 1000)
+    return make_dot(_forward(*_tensors(layers))).source
+
+
+PRODUCERS: dict[str, Callable[[int], object]] = {
+    "hlo": lambda layers: _lowered(layers).as_text("hlo", debug_info=True),
+    "optimised-hlo": lambda layers: _lowered(layers).compile().as_text(),
+    "mlir": lambda layers: _lowered(layers).as_text(debug_info=True),
+    **{each.__name__: each for each in (torchscript, fx, lazy, dot)},
+}
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print(PRODUCERS[sys.argv[1]](int(sys.argv[2])))

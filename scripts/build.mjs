@@ -7,7 +7,7 @@ const viewerOnly = process.argv.includes("--viewer");
 if (!viewerOnly) setUp();
 
 // Imported late, because it needs node_modules.
-const { bundleExtension, bundleViewer, notices } = await import("./bundles.mjs");
+const { bundleExtension, bundleReport, bundleViewer, notices } = await import("./bundles.mjs");
 
 const viewer = await bundleViewer();
 writeFileSync(join(root, "server/torchloupe/export/viewer/NOTICES.txt"), notices(viewer));
@@ -15,6 +15,7 @@ writeFileSync(join(root, "server/torchloupe/export/viewer/NOTICES.txt"), notices
 if (!viewerOnly) {
   mkdirSync(join(root, "dist"), { recursive: true });
   writeFileSync(join(root, "dist/THIRD_PARTY_NOTICES.txt"), notices([await bundleExtension()]));
+  await bundleReport();
 
   const requirements = "server/requirements-bundled.txt";
   unlessCurrent("dist/.libs-installed", [requirements], () => {

@@ -25,6 +25,14 @@ export async function bundleViewer() {
   return [worker, viewer];
 }
 
+export function bundleReport() {
+  return build({
+    ...browser,
+    entryPoints: [{ in: "extension/report/main.ts", out: "report" }, "extension/report/report.css"],
+    outdir: "dist/report",
+  });
+}
+
 export function bundleExtension() {
   const constant = (module, name) => {
     const script = `import json, torchloupe.${module} as m; print(json.dumps(m.${name}))`;
@@ -39,6 +47,7 @@ export function bundleExtension() {
     external: ["vscode"],
     define: {
       DUMP_MARKER: constant("dialects", "MARKER"),
+      PROFILE_MARKER: constant("dialects.profile", "MARKER"),
       TERMINAL_CODE: constant("text.wrappers", "TERMINAL_CODE"),
       MODEL_MARKER: constant("runner.discovery", "MARKER"),
     },

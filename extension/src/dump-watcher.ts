@@ -37,6 +37,7 @@ async function offerFormatting(client: LanguageClient, document: TextDocument): 
 
 export function watchDumps(server: Server, memory: Memento): Disposable {
   const dumps = new WeakSet<TextDocument>();
+  const withGraphs = new WeakSet<TextDocument>();
   // A change of language closes and opens the same object, which tells it from a first opening.
   const seen = new WeakSet<TextDocument>();
   const switchedToText = new WeakSet<TextDocument>();
@@ -45,7 +46,7 @@ export function watchDumps(server: Server, memory: Memento): Disposable {
   function updateTitleBar(): void {
     const document = window.activeTextEditor?.document;
     if (document)
-      void commands.executeCommand("setContext", "torchloupe.holdsDump", dumps.has(document));
+      void commands.executeCommand("setContext", "torchloupe.holdsDump", withGraphs.has(document));
   }
 
   async function examine(document: TextDocument): Promise<void> {
@@ -60,7 +61,8 @@ export function watchDumps(server: Server, memory: Memento): Disposable {
     const uri = await server.send(client, document);
     const found = await client.sendRequest(protocol.detect, { uri });
     if (found?.isOnOneLine && !dumps.has(document)) void offerFormatting(client, document);
-    if (found?.graphs) dumps.add(document);
+    if (found?.graphs || found?.language) dumps.add(document);
+    if (found?.graphs) withGraphs.add(document);
     updateTitleBar();
     if (found?.language && document.languageId === "plaintext" && !isChosenAsText(document)) {
       await languages.setTextDocumentLanguage(document, found.language);

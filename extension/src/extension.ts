@@ -2,12 +2,14 @@
 
 import { commands, type ExtensionContext, languages, window, workspace } from "vscode";
 import { Answers } from "./answers";
+import { registerComparing } from "./comparing";
 import { DevicePicker } from "./device-picker";
 import { watchDumps } from "./dump-watcher";
 import { giveInputs } from "./give-inputs";
 import { mayHoldModel } from "./markers";
 import { ModelLenses } from "./model-lenses";
 import { Panel } from "./panel";
+import { registerProfiling } from "./profiling";
 import { Renderer } from "./renderer";
 import { Server } from "./server";
 import { registerShowGraph } from "./show-graph";
@@ -51,6 +53,8 @@ export function activate(context: ExtensionContext): void {
     ),
     commands.registerCommand("torchloupe.changeInputs", () => renderer.changeInputs()),
     registerShowGraph(server, panel),
+    registerProfiling(context, server, panel),
+    registerComparing(context, server, panel),
     commands.registerCommand("torchloupe.giveInputs", (...lens: unknown[]) =>
       giveInputs(started, answers, lens),
     ),

@@ -4,13 +4,17 @@ import type { TextDocument, TextDocumentChangeEvent } from "vscode";
 import { Range } from "vscode";
 
 declare const DUMP_MARKER: string;
+declare const PROFILE_MARKER: string;
 declare const TERMINAL_CODE: string;
 declare const MODEL_MARKER: string;
 
 const dumpMarker = new RegExp(DUMP_MARKER);
 const terminalCode = new RegExp(TERMINAL_CODE, "g");
+const profileMarker = new RegExp(PROFILE_MARKER);
+const cleaned = (text: string): string => text.replace(terminalCode, "").replaceAll("\u00a0", " ");
+export const hasProfileMarker = (text: string): boolean => profileMarker.test(cleaned(text));
 const hasMarker = (text: string): boolean =>
-  dumpMarker.test(text.replace(terminalCode, "").replaceAll("\u00a0", " "));
+  dumpMarker.test(cleaned(text)) || hasProfileMarker(text);
 const modelMarker = new RegExp(MODEL_MARKER);
 
 export const DUMP_LANGUAGES = [
@@ -21,6 +25,7 @@ export const DUMP_LANGUAGES = [
   "torch-fx",
   "dot",
   "graphviz",
+  "torch-profile",
 ];
 /** Languages whose documents may hold a dump. Source code is never taken for one. */
 export const TEXT_LANGUAGES = ["plaintext", "log", "markdown"];

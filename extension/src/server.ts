@@ -24,8 +24,12 @@ import { giveInputs } from "./protocol";
 
 const SELECTOR = [...DUMP_LANGUAGES, ...TEXT_LANGUAGES].map((language) => ({ language }));
 
+/** The side-by-side listings of a comparison, which look like dumps and are none. */
+export const LISTING_SCHEME = "torchloupe-listing";
+
 export const isReadable = (document: TextDocument): boolean =>
-  document.uri.scheme !== "output" && languages.match(SELECTOR, document) > 0;
+  !["output", LISTING_SCHEME].includes(document.uri.scheme) &&
+  languages.match(SELECTOR, document) > 0;
 
 function settings(): object {
   const section = workspace.getConfiguration("torchloupe");

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from torchloupe import __version__
+from torchloupe.cli.questions import add_questions
 from torchloupe.cli.reporting import report
 from torchloupe.ir.failure import Failure
 from torchloupe.text.decoding import UnreadableError
@@ -75,6 +76,8 @@ def _parser() -> argparse.ArgumentParser:
     format.add_argument("file", type=Path, metavar="FILE")
     format.add_argument("--strip", action="store_true", help="leave out the text around the graphs")
     format.set_defaults(run=_format)
+
+    add_questions(commands)
     return parser
 
 

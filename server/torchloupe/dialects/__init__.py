@@ -11,6 +11,8 @@ from torchloupe.dialects.fx import FX
 from torchloupe.dialects.hlo import HLO
 from torchloupe.dialects.lazy import LAZY
 from torchloupe.dialects.mlir import MLIR
+from torchloupe.dialects.profile import read_profiles
+from torchloupe.dialects.profile.trace import read_trace
 from torchloupe.dialects.scanning import title_before
 from torchloupe.dialects.torchscript import TORCHSCRIPT
 from torchloupe.ir.graph import Dump, Graph, Problem
@@ -54,7 +56,9 @@ class _Finder:
 
 
 def read_dump(text: str) -> Dump:
-    """Every graph in an unwrapped text, whatever stands around and between them."""
+    """Every graph and profile in an unwrapped text, whatever stands around and between them."""
+    if trace := read_trace(text):
+        return Dump(text, (), (trace,))
     headers = _Finder(text, lambda dialect: dialect.headers)
     statements = _Finder(text, lambda dialect: dialect.statements)
     graphs: list[Graph] = []
@@ -78,7 +82,7 @@ def read_dump(text: str) -> Dump:
     for dialect in DIALECTS.values():
         if dialect.connect:
             dialect.connect(text, graphs)
-    return Dump(text, tuple(graphs))
+    return Dump(text, tuple(graphs), read_profiles(text, (each.span for each in graphs)))
 
 
 def _read_graph(found: _Start, window: Window) -> Graph:

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from torchloupe.ir.calls import Call
 from torchloupe.ir.observed import Observed
 from torchloupe.ir.placement import Sharding
 from torchloupe.ir.types import Type
 from torchloupe.text.span import NOWHERE, Span
+
+if TYPE_CHECKING:
+    from torchloupe.ir.profile import Profile
 
 Kind = Literal[
     "op",
@@ -238,7 +241,10 @@ class Dump:
     text: str
     graphs: tuple[Graph, ...]
     """In the order of the text. Their spans do not overlap."""
+    profiles: tuple[Profile, ...] = ()
+    """In the stretches between the graphs."""
 
     @property
     def problems(self) -> list[Problem]:
-        return [problem for graph in self.graphs for problem in graph.problems]
+        found = [problem for graph in self.graphs for problem in graph.problems]
+        return found + [problem for profile in self.profiles for problem in profile.problems]

@@ -5,7 +5,7 @@ from typing import Any
 from torchloupe.ide.detection import detect
 from torchloupe.ide.inputs import check_answer
 from torchloupe.ir.failure import Failure
-from torchloupe.lsp import models, pictures
+from torchloupe.lsp import comparing, models, pictures, profiling
 from torchloupe.lsp.server import Server
 
 
@@ -41,6 +41,8 @@ def add_requests(server: Server) -> None:
         "giveInputs": _give_inputs,
         **models.REQUESTS,
         **pictures.REQUESTS,
+        **profiling.REQUESTS,
+        **comparing.REQUESTS,
     }
     for name, handler in handlers.items():
         server.feature(f"torchloupe/{name}")(handler)

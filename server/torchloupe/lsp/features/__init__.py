@@ -8,7 +8,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from torchloupe.ir.failure import Failure
-from torchloupe.lsp.features import editing, navigating, reading
+from torchloupe.lsp.features import comparing, editing, navigating, profiling, reading
 from torchloupe.lsp.features.request import Answer, Request
 from torchloupe.lsp.server import Server
 
@@ -36,7 +36,19 @@ _FEATURES: tuple[tuple[str, Answer, object], ...] = (
 
 def add_features(server: Server) -> None:
     for method, answer, options in _FEATURES:
-        server.feature(method, options)(_handler(server, answer))
+        more = [each[method] for each in (profiling.ANSWERS, comparing.ANSWERS) if method in each]
+        server.feature(method, options)(_handler(server, _together(answer, *more)))
+
+
+def _together(*answers: Answer) -> Answer:
+    """Lists are joined. Of other answers, the first wins."""
+
+    def answer(request: Request, params: Any) -> object:
+        found = [result for each in answers if (result := each(request, params)) is not None]
+        lists = [result for result in found if isinstance(result, list)]
+        return [item for each in lists for item in each] if lists else next(iter(found), None)
+
+    return answer
 
 
 def _uri(params: Any) -> str:

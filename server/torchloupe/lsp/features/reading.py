@@ -1,5 +1,6 @@
 """Features that tell about the text where it stands."""
 
+from heapq import merge
 from itertools import islice
 from typing import get_args
 
@@ -10,6 +11,7 @@ from torchloupe.ide import hover as hovers
 from torchloupe.ide.hints import Hint, hints
 from torchloupe.ide.inputs import input_lenses
 from torchloupe.ide.outline import Symbol, folds, outline
+from torchloupe.ide.profiles import profile_tokens
 from torchloupe.ide.tokens import tokens
 from torchloupe.lsp.documents import Snapshot
 from torchloupe.lsp.features.request import MOST_RESULTS, SYMBOL_KINDS, Request
@@ -75,7 +77,10 @@ def range_tokens(request: Request, params: types.SemanticTokensRangeParams) -> t
 def _encode_tokens(snapshot: Snapshot, within: Span) -> types.SemanticTokens:
     data: list[int] = []
     previous = Position(0, 0)
-    for token in islice(tokens(snapshot.dump, within), _MOST_TOKENS):
+    found = tokens(snapshot.dump, within)
+    if snapshot.dump.profiles:
+        found = iter(merge(found, profile_tokens(snapshot.dump, within)))
+    for token in islice(found, _MOST_TOKENS):
         for start, end in snapshot.source.line_ranges(token.span):
             data += (
                 start.line - previous.line,

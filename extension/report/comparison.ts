@@ -1,0 +1,84 @@
+/** The causes of each comparison, with links to both sides. */
+
+import { html } from "../viewer/elements";
+import type { Cause, Comparison, Pair, Send } from "./messages";
+import { button, counted, notes } from "./parts";
+
+export function drawComparison(
+  name: string,
+  { pairs, unpaired }: Comparison,
+  opened: number,
+  send: Send,
+): HTMLElement[] {
+  const differing = pairs.filter((pair) => pair.count > 0).length;
+  const summary = `${counted(pairs.length, "comparison")}, ${differing} with differences`;
+  return [
+    html("h1", {}, [name]),
+    ...(pairs.length > 1 ? [html("p", { class: "muted" }, [summary])] : []),
+    ...notes(unpaired.map((title) => `${title} has no counterpart in the other file.`)),
+    html(
+      "div",
+      { class: "scroller" },
+      pairs.map((pair, at) => drawPair(pair, at, at === opened, send)),
+    ),
+  ];
+}
+
+function drawPair(pair: Pair, at: number, isOpen: boolean, send: Send): HTMLElement {
+  const outcome = pair.same_as
+    ? `same as ${pair.same_as}`
+    : pair.count
+      ? counted(pair.count, "cause")
+      : "same";
+  const unlisted = pair.count - pair.causes.length;
+  const rest = `${counted(unlisted, "more cause")}: the side-by-side view has them all.`;
+  return html("details", isOpen ? { open: "" } : {}, [
+    html("summary", {}, [
+      html("b", {}, [`${pair.left} → ${pair.right}`]),
+      html("span", { class: pair.count && !pair.same_as ? "tag differs" : "tag" }, [outcome]),
+    ]),
+    ...(pair.count && !pair.same_as ? [] : [html("p", {}, [`${pair.verdict}.`])]),
+    ...notes(pair.notes),
+    html(
+      "ol",
+      {},
+      pair.causes.map((cause, index) => drawCause(cause, [at, index], send)),
+    ),
+    ...notes(unlisted > 0 ? [rest] : []),
+    html("div", { class: "tools" }, [
+      button("Side by side", "Show both as text, with the same names and order", "action", () => {
+        send("text", at);
+      }),
+      button("Show in the graph", "Colour the changes in the viewer", "action", () => {
+        send("graph", at);
+      }),
+    ]),
+  ]);
+}
+
+function drawCause(cause: Cause, at: number[], send: Send): HTMLElement {
+  const link = (label: string, title: string, action: string, ...more: number[]): HTMLElement =>
+    button(label, title, "link", () => {
+      send(action, ...at, ...more);
+    });
+  const sides = (["before", "after"] as const).flatMap((word, side) => {
+    const [name, range] = [[cause.left, cause.right][side], cause.ranges[side]];
+    if (!range) return [];
+    const label = `${name ? `${name}, ` : ""}line ${range[0] + 1}`;
+    return [html("span", {}, [`${word}: `, link(label, "Go to this statement", "side", side)])];
+  });
+  const file = cause.source?.file.split(/[\\/]/).at(-1);
+  const source =
+    cause.source && link(`${file ?? ""}:${cause.source.line}`, cause.source.file, "source");
+  return html("li", {}, [
+    html("div", { class: "what" }, [cause.what]),
+    html("div", { class: "places muted" }, [
+      ...sides,
+      ...(source ? [html("span", {}, ["from ", source])] : []),
+      link("side by side", "Show this place in the aligned texts", "text"),
+      ...(cause.follows
+        ? [html("span", {}, [`${counted(cause.follows, "more change")} in its wake`])]
+        : []),
+    ]),
+  ]);
+}

@@ -1,0 +1,20 @@
+/** What both reports are made of. Strings only ever become text nodes. */
+
+import { html } from "../viewer/elements";
+
+export function button(
+  label: string,
+  title: string,
+  style: "link" | "action",
+  onClick: () => void,
+): HTMLButtonElement {
+  const element = html("button", { type: "button", title, class: style }, [label]);
+  element.addEventListener("click", onClick);
+  return element;
+}
+
+export const notes = (texts: string[]): HTMLElement[] =>
+  texts.map((text) => html("p", { class: "note" }, [text]));
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,0 +1,208 @@
+"""Tells the places where two graphs really part from the changes that merely follow."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from torchloupe.analysis.diff.changes import TYPE_ASPECTS, Aspect, Change, find_changes, leaves
+from torchloupe.analysis.diff.pairing import Pairing
+from torchloupe.analysis.diff.regions import Region, find_regions
+from torchloupe.analysis.diff.statements import Statement
+from torchloupe.analysis.diff.substitutions import Substitutions, is_reshape
+from torchloupe.ir.types import TensorType
+
+_DETAILS: frozenset[Aspect] = frozenset(("attribute", "constant"))
+_DIGITS = re.compile(r"\d+")
+
+
+@dataclass(slots=True, eq=False)
+class Cause:
+    """A changed pair, or a region, or a changed pair with the region that feeds it."""
+
+    change: Change | None
+    region: Region = field(default_factory=Region)
+    followers: list[Change] = field(default_factory=list)
+
+    @property
+    def old(self) -> Statement | None:
+        return self.change.old if self.change else _chief(self.region.removed)
+
+    @property
+    def new(self) -> Statement | None:
+        return self.change.new if self.change else _chief(self.region.added)
+
+
+def _chief(statements: list[Statement]) -> Statement | None:
+    """The first op: constants and weights only serve it."""
+    return min(statements, key=lambda each: (not each.operands, each.index), default=None)
+
+
+def find_causes(pairing: Pairing) -> list[Cause]:
+    return _Tracer(pairing).trace()
+
+
+class _Tracer:
+    def __init__(self, pairing: Pairing) -> None:
+        self.pairing = pairing
+        self.changes = find_changes(pairing)
+        self.open = dict(self.changes)
+        self.causes: list[Cause] = []
+        self.substitutions: Substitutions[Cause] = Substitutions()
+        self.offered: dict[Statement, frozenset[Aspect]] = {}
+        """For each statement on the left, the changes of type that its operands can explain."""
+        self.passed: dict[Statement, frozenset[Aspect]] = {}
+        self.firsts: dict[object, Cause] = {}
+
+    def trace(self) -> list[Cause]:
+        regions = find_regions(self.pairing, self.changes)
+        fed = {each for s in self.pairing.left.statements for each in s.body_inputs}
+        in_regions = {change.old for region in regions for change in region.changes}
+        self.has_regions = bool(regions)
+        for old, change in self.changes.items():
+            is_source = old.node.kind in ("input", "parameter") and old not in fed
+            if is_source and old not in in_regions and not self._is_renumbered(change):
+                self._settle(change, self._same_before(change))
+        for region in regions:
+            self._settle_region(region)
+        # What has a reason of its own goes first, so that it can explain the rest.
+        for change in self._still_open():
+            if change.aspects - TYPE_ASPECTS:
+                self._settle(change, self._explanation(change))
+        for change in self._still_open():
+            if change.old not in fed and not any(e.other in self.open for e in change.old.operands):
+                self._settle(change, self._explanation(change))
+        for change in self._still_open():
+            self._settle(change, self._explanation(change))
+        return sorted(self.causes, key=_place)
+
+    def _still_open(self) -> Iterator[Change]:
+        waiting = sorted(
+            self.open.values(), key=lambda c: (c.old.node.kind == "saved tensor", c.old.index)
+        )
+        return (change for change in waiting if change.old in self.open)
+
+    def _settle(self, change: Change, cause: Cause | None) -> None:
+        """Without a cause to follow from, it is one."""
+        if cause:
+            cause.followers.append(change)
+        else:
+            cause = Cause(change)
+            self.causes.append(cause)
+            self.firsts.setdefault(_sameness(change), cause)
+        self._spread(change, cause)
+
+    def _settle_region(self, region: Region) -> None:
+        only_constants = all(s.node.kind == "constant" for s in (*region.removed, *region.added))
+        head = next(
+            (each for each in region.changes if only_constants or "op" in each.aspects), None
+        )
+        if only_constants and head and (earlier := self._explanation(head)):
+            earlier.region.removed += region.removed
+            earlier.region.added += region.added
+            cause, head = earlier, None
+        else:
+            cause = Cause(head, region)
+            self.causes.append(cause)
+            self.firsts.setdefault("region", cause)
+        for change in region.changes:
+            if change is not head and change.aspects & {"op", "constant"}:
+                continue  # It has a reason of its own as well.
+            if change is not head:
+                cause.followers.append(change)
+            self._spread(change, cause)
+
+    def _spread(self, start: Change, cause: Cause) -> None:
+        """Follows a change along the edges, as far as it can explain changes of type."""
+        self.open.pop(start.old, None)
+        self.substitutions.learn(start, cause)
+        reached = [(start.old, _effects(start.old, start))]
+        for statement, effects in reached:
+            if effects <= self.passed.get(statement, frozenset()):
+                continue
+            self.passed[statement] = effects | self.passed.get(statement, frozenset())
+            for slot, _, user in statement.users:
+                is_news = not effects <= self.offered.get(user, frozenset())
+                for each in (user, *(user.body_inputs if slot >= 0 and is_news else ())):
+                    offered = self.offered[each] = self.offered.get(each, frozenset()) | effects
+                    change = self.open.get(each)
+                    if change and change.aspects <= offered:
+                        del self.open[each]
+                        cause.followers.append(change)
+                        self.substitutions.learn(change, cause)
+                        reached.append((each, _effects(each, change)))
+                    elif each not in self.changes and _hides_changes(each):
+                        reached.append((each, TYPE_ASPECTS))
+                    elif change and "shape" in effects and is_reshape(change):
+                        self.substitutions.learn(change, cause)
+
+    def _explanation(self, change: Change) -> Cause | None:
+        """The cause whose new sizes or dtype account for all of the change."""
+        if self._is_renumbered(change):
+            return self.firsts.get("region")
+        if same := self._same_before(change):
+            return same
+        found: list[Cause | None] = []
+        explain = self.substitutions.explain_details
+        if change.aspects & _DETAILS:
+            found.append(explain(change.old, change.new))
+        if change.rewiring:
+            lost, gained = change.rewiring
+            if [edge.slot for edge in lost] != [edge.slot for edge in gained]:
+                return None
+            for (_, _, old), (_, _, new) in zip(lost, gained, strict=True):
+                found.append(explain(old, new) if old.node.kind == "constant" else None)
+        if not change.aspects & TYPE_ASPECTS <= self.offered.get(change.old, frozenset()):
+            cause = self.substitutions.explain_types(change)
+            found.append(cause if cause and self._is_made_to_fit(change, cause) else None)
+        is_explicable = change.aspects <= TYPE_ASPECTS | _DETAILS | {"edge"}
+        return found[0] if is_explicable and found and all(found) else None
+
+    def _is_made_to_fit(self, change: Change, cause: Cause) -> bool:
+        """Two ops that change alike by chance are two causes."""
+        return (
+            change.old.node.kind == "saved tensor"
+            or (cause.old is not None and cause.old.node.kind in ("input", "parameter"))
+            or any(user in self.offered for _, _, user in change.old.users)
+        )
+
+    def _is_renumbered(self, change: Change) -> bool:
+        """A layer that is put into a `Sequential` renames the weights of all that follow."""
+        old, new = (_DIGITS.sub("", each.essence.details) for each in (change.old, change.new))
+        is_weight = change.old.node.kind == "parameter"
+        return self.has_regions and is_weight and change.aspects == {"attribute"} and old == new
+
+    def _same_before(self, change: Change) -> Cause | None:
+        key = _sameness(change)
+        return None if key is None else self.firsts.get(key)
+
+
+def _sameness(change: Change) -> object:
+    """Changes that are one, however many statements show them."""
+    if change.aspects == {"device"}:
+        return "device"
+    return ("results", change.old.node.block) if change.aspects == {"output"} else None
+
+
+def _effects(statement: Statement, change: Change) -> frozenset[Aspect]:
+    """The changes of type in its users that a changed statement can explain."""
+    if "type" in change.aspects or _hides_changes(statement):
+        return TYPE_ASPECTS
+    own = change.aspects & TYPE_ASPECTS
+    return own | {"layout"} if own else own
+
+
+def _hides_changes(statement: Statement) -> bool:
+    """Whether its type can stay while its users' change: it has no shape, or may hold sizes."""
+    types = leaves(statement.types)
+    return not types or any(
+        not isinstance(type, TensorType)
+        or type.shape is None
+        or None in type.shape
+        or (len(type.shape) < 2 and type.dtype in ("i64", "i32"))
+        for type in types
+    )
+
+
+def _place(cause: Cause) -> int:
+    statement = cause.new or cause.old
+    return statement.index if statement else 0

@@ -1,0 +1,90 @@
+"""Both graphs in one notation, with the same names and order, for a line-by-line diff."""
+
+from collections.abc import Iterator
+
+from torchloupe.analysis.diff.changes import layout_of, leaves, only_in
+from torchloupe.analysis.diff.pairing import Pairing
+from torchloupe.analysis.diff.statements import Program, Statement
+from torchloupe.analysis.diff.wording import types_of
+from torchloupe.ir.types import TensorType
+
+_LONGEST_DETAILS = 2000
+
+
+class Listing:
+    """Pairs take the name and the place that they have on the left."""
+
+    def __init__(self, pairing: Pairing) -> None:
+        self._pairing = pairing
+        partners = pairing.partners
+        self._names = _names(pairing)
+        alone = {*only_in(pairing.left, pairing), *only_in(pairing.right, pairing)}
+        is_listed = alone.union(
+            each
+            for each, other in partners.items()
+            if not (each.essence.is_partial or other.essence.is_partial)
+        ).__contains__
+        self.left = list(filter(is_listed, pairing.left.statements))
+        self.right = list(filter(is_listed, _in_left_order(pairing)))
+
+    def text(self, side: Program) -> str:
+        statements = self.left if side is self._pairing.left else self.right
+        lines = [self._line(each, side) for each in statements]
+        if self._pairing.left.source.is_cut_off or self._pairing.right.source.is_cut_off:
+            lines.append("# A graph is cut off here. The rest is not compared.")
+        return "".join(f"{line}\n" for line in lines)
+
+    def _line(self, statement: Statement, side: Program) -> str:
+        operands = [
+            self._names[other] + (f"#{port}" if len(other.types) > 1 else "")
+            for _, port, other in statement.operands
+        ]
+        if not side.source.has_operand_order:
+            operands.sort()
+        op, details, *_ = statement.essence
+        notes = [details[:_LONGEST_DETAILS], *self._unspelt(statement)]
+        notes += ["ROOT"] if statement.essence.is_result else []
+        call = ", ".join([f"{op}({', '.join(operands)})", *filter(None, notes)])
+        defined = f"{self._names[statement]} = {types_of(statement)} " if statement.types else ""
+        return "  " * bool(statement.branch) + " ".join(f"{defined}{call}".split())
+
+    def _unspelt(self, statement: Statement) -> Iterator[str]:
+        """What is noise on every line, and so is written only where the two differ in it."""
+        other = self._pairing.partners.get(statement, statement)
+        if statement.essence.position != other.essence.position:
+            yield f"position={statement.essence.position}"
+        if statement.branch != other.branch:
+            yield f"block={statement.branch}"
+        for one, two in zip(leaves(statement.types), leaves(other.types), strict=False):
+            if isinstance(one, TensorType) and isinstance(two, TensorType):
+                if one.shape == two.shape and layout_of(one) != layout_of(two):
+                    yield f"layout={layout_of(one)}"
+                for field in ("device", "requires_grad"):
+                    if getattr(one, field) != getattr(two, field):
+                        yield f"{field}={getattr(one, field)}"
+
+
+def _names(pairing: Pairing) -> dict[Statement, str]:
+    """A name that is taken, in another function or on the other side, gets a number."""
+    names: dict[Statement, str] = {}
+    counts: dict[str, int] = {}
+    for statement in (*pairing.left.statements, *pairing.unpaired(pairing.right)):
+        name = statement.name
+        name = "_".join(
+            (statement.node.label or statement.node.kind if name.isdigit() else name).split()
+        )
+        name = f"%{name.removeprefix('%')}"
+        counts[name] = counts.get(name, 0) + 1
+        names[statement] = name if counts[name] == 1 else f"{name}~{counts[name]}"
+    return names | {new: names[old] for old, new in pairing.pairs()}
+
+
+def _in_left_order(pairing: Pairing) -> list[Statement]:
+    """What only the right has stays behind the statement that it follows there."""
+    places: dict[Statement, tuple[int, int]] = {}
+    place = -1
+    for statement in pairing.right.statements:
+        partner = pairing.partners.get(statement)
+        place = partner.index if partner else place
+        places[statement] = place, -1 if partner else statement.index
+    return sorted(places, key=places.__getitem__)

@@ -1,0 +1,86 @@
+"""Which statement of one graph is which of the other, and how the two of a pair differ."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from torchloupe.analysis.diff.statements import Edge, Program, Statement
+
+_UNPAIRED_COST = 3
+
+
+class Rewiring(NamedTuple):
+    """The operands that only one statement of a pair has."""
+
+    lost: list[Edge]
+    gained: list[Edge]
+
+
+class Pairing:
+    def __init__(
+        self, left: Program, right: Program, pairs: Iterable[tuple[Statement, Statement]] = ()
+    ) -> None:
+        self.left, self.right = left, right
+        self.partners: dict[Statement, Statement] = {}
+        """From either side to the other."""
+        for old, new in pairs:
+            self.join(old, new)
+
+    def join(self, old: Statement, new: Statement) -> None:
+        self.partners[old], self.partners[new] = new, old
+
+    def pairs(self) -> Iterator[tuple[Statement, Statement]]:
+        partners = self.partners
+        return ((old, partners[old]) for old in self.left.statements if old in partners)
+
+    def unpaired(self, side: Program) -> list[Statement]:
+        return [each for each in side.statements if each not in self.partners]
+
+    def other(self, side: Program) -> Program:
+        return self.right if side is self.left else self.left
+
+    def rewiring(self, old: Statement, new: Statement) -> Rewiring | None:
+        partner = self.partners.get
+        expected = [(slot, port, partner(other)) for slot, port, other in old.operands]
+        if expected == new.operands:
+            return None
+        spare = Counter(expected)
+        spare.subtract(new.operands)
+        lost, gained = [], []
+        for edge, key in zip(old.operands, expected, strict=True):
+            if spare[key] > 0 and not _may_be_unprinted(edge, new, self.right):
+                spare[key] -= 1
+                lost.append(edge)
+        for edge in new.operands:
+            if spare[edge] < 0 and not _may_be_unprinted(edge, old, self.left):
+                spare[edge] += 1
+                gained.append(edge)
+        return Rewiring(lost, gained) if lost or gained else None
+
+    def cost_of(self, old: Statement, new: Statement) -> int:
+        """How unlike the two are. Pairs that part in structure cost most."""
+        before, after = old.essence, new.essence
+        if before.is_partial or after.is_partial:
+            return 0
+        cost = 2 if self.rewiring(old, new) else 0
+        if before != after:
+            cost += 2 if before.op != after.op else 1 + (before.position != after.position)
+        return cost + (old.types != new.types or old.branch != new.branch)
+
+    def cost_of_unpaired(self, side: Program) -> int:
+        return 0 if self.other(side).source.is_cut_off else _UNPAIRED_COST
+
+    def cost(self) -> int:
+        paired = len(self.partners) // 2
+        return sum(self.cost_of(old, new) for old, new in self.pairs()) + sum(
+            (len(side.statements) - paired) * self.cost_of_unpaired(side)
+            for side in (self.left, self.right)
+        )
+
+
+def _may_be_unprinted(edge: Edge, user: Statement, side: Program) -> bool:
+    """Whether `user` may have such an operand though its dump, being incomplete, does not say."""
+    if edge.slot < 0 or not side.source.has_operand_order:
+        return side.source.is_cut_off
+    uses = user.node.inputs
+    return edge.slot < len(uses) and uses[edge.slot].value is None

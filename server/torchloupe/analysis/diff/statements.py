@@ -1,0 +1,144 @@
+"""A graph as plain statements and edges, in which calls and blocks are edges too."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from torchloupe.ir.essence import Comparable, Essence
+from torchloupe.ir.graph import Block, Node, Value
+from torchloupe.ir.types import OpaqueType, Type
+
+_MANGLING = re.compile(r"___torch_mangle_\d+\.")
+
+
+class Edge(NamedTuple):
+    slot: int
+    """Which operand it is, or 0 without an order. The results of bodies count down from -1."""
+    port: int
+    """Which output of the producer it carries."""
+    other: "Statement"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Statement:
+    node: Node
+    index: int
+    essence: Essence
+    types: tuple[Type, ...]
+    branch: int
+    """Which of its owner's blocks it stands in, from 1, or 0."""
+    operands: list[Edge] = field(default_factory=list)
+    users: list[Edge] = field(default_factory=list)
+    body_inputs: tuple["Statement", ...] = ()
+    """The inputs of the blocks and functions that it runs."""
+
+    @property
+    def name(self) -> str:
+        """As the dump has it. A recorded node has only its label."""
+        outputs = self.node.outputs
+        name = outputs[0].name if outputs else ""
+        if name and self.node.span.start >= 0 and len(outputs) > 1:
+            # `%20.0` and `%20.1` are both defined at `%20`.
+            span = outputs[0].span
+            return name[: span.end - span.start]
+        return name or self.node.label or self.node.kind
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Program:
+    source: Comparable
+    statements: list[Statement]
+    flow: list[Statement]
+    """Each after its operands, as far as cycles allow."""
+
+
+def flatten(source: Comparable) -> Program:
+    graph = source.graph
+    branches: dict[Block | None, int] = {}
+    bodies: dict[Node, list[Block]] = {}
+    for block in graph.blocks:
+        if block.owner:
+            bodies.setdefault(block.owner, []).append(block)
+            branches[block] = len(bodies[block.owner])
+    for node, block in _calls(source):
+        bodies.setdefault(node, []).append(block)
+
+    statements: list[Statement] = []
+    producers: dict[Value | None, tuple[int, Statement]] = {}
+    for index, node in enumerate(graph.nodes):
+        types = tuple(
+            _plain(value.type if source.has_inferred_types else value.printed)
+            for value in node.outputs
+        )
+        statement = Statement(node, index, source.essence(node), types, branches.get(node.block, 0))
+        statements.append(statement)
+        for port, value in enumerate(node.outputs):
+            producers[value] = port, statement
+
+    results, inputs = _ends_of_blocks(statements) if bodies else ({}, {})
+    for statement in statements:
+        for slot, use in enumerate(statement.node.inputs):
+            if found := producers.get(use.value) or _whole(use.value, producers):
+                _connect(statement, slot if source.has_operand_order else 0, *found)
+        for number, block in enumerate(bodies.get(statement.node, ())):
+            statement.body_inputs += tuple(inputs.get(block, ()))
+            if block in results:
+                _connect(statement, -1 - number, 0, results[block])
+    return Program(source, statements, _flow(statements))
+
+
+def _plain(type: Type) -> Type:
+    """TorchScript numbers a class anew each time that it is traced."""
+    if isinstance(type, OpaqueType) and "mangle" in type.text:
+        return replace(type, text=_MANGLING.sub("", type.text))
+    return type
+
+
+def _whole(
+    value: Value | None, producers: dict[Value | None, tuple[int, Statement]]
+) -> tuple[int, Statement] | None:
+    """A name that stands for several outputs is no output itself."""
+    return producers.get(value.parts[0]) if value and value.parts else None
+
+
+def _connect(user: Statement, slot: int, port: int, producer: Statement) -> None:
+    user.operands.append(Edge(slot, port, producer))
+    producer.users.append(Edge(slot, port, user))
+
+
+def _calls(source: Comparable) -> Iterator[tuple[Node, Block]]:
+    functions = [block for block in source.graph.blocks if block.role != "part"]
+    calls = [(use, block) for block in functions if block.symbol for use in block.symbol.uses]
+    yield from ((use.node, block) for use, block in sorted(calls, key=lambda each: each[0].span))
+    # A saved graph has only the names.
+    if named := {block.label: block for block in functions if block.symbol is None}:
+        for node in source.graph.nodes:
+            yield from ((node, named[name]) for name in node.callees if name in named)
+
+
+def _ends_of_blocks(
+    statements: list[Statement],
+) -> tuple[dict[Block | None, Statement], dict[Block | None, list[Statement]]]:
+    """The statement that gives each block's result, and each block's inputs."""
+    last, marked = {}, {}
+    inputs: dict[Block | None, list[Statement]] = {}
+    for statement in statements:
+        block = statement.node.block
+        last[block] = statement
+        if statement.essence.is_result or statement.node.kind == "output":
+            marked[block] = statement
+        if statement.node.kind == "input":
+            inputs.setdefault(block, []).append(statement)
+    return last | marked, inputs
+
+
+def _flow(statements: list[Statement]) -> list[Statement]:
+    waiting = [len(statement.operands) for statement in statements]
+    flow = [statement for statement in statements if not statement.operands]
+    for statement in flow:
+        for _, _, user in statement.users:
+            waiting[user.index] -= 1
+            if waiting[user.index] == 0:
+                flow.append(user)
+    return flow + [statement for statement in statements if waiting[statement.index]]

@@ -1,0 +1,144 @@
+"""A cause in words."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import get_args
+
+from torchloupe.analysis.diff.causes import Cause
+from torchloupe.analysis.diff.changes import Aspect, Change, layout_of, leaves
+from torchloupe.analysis.diff.statements import Edge, Statement
+from torchloupe.ir.types import TensorType
+from torchloupe.ir.wording import counted, shorten
+
+_LONGEST = 70
+_CONTEXT = 30
+_MOST_LISTED = 3
+
+
+def kind_of(cause: Cause) -> str:
+    if cause.change is None:
+        return "replaced" if cause.old and cause.new else "removed" if cause.old else "added"
+    if "op" not in cause.change.aspects and _only_constants_differ(cause.change):
+        return "constant"
+    return next(str(aspect) for aspect in get_args(Aspect) if aspect in cause.change.aspects)
+
+
+def describe(cause: Cause) -> str:
+    removed, added = cause.region.removed, cause.region.added
+    if cause.change:
+        return "; ".join(_parts(cause.change))
+    if removed and added:
+        return f"replaced {_summary(removed)} with {_summary(added)}"
+    return f"removed {_summary(removed)}" if removed else f"added {_summary(added)}"
+
+
+def types_of(statement: Statement) -> str:
+    return ", ".join(map(str, statement.types))
+
+
+def op_of(statement: Statement) -> str:
+    """Weights go by their names, and constants by their values."""
+    op, details = statement.essence[:2]
+    if statement.node.kind == "constant" and details:
+        return f"constant {shorten(details, _CONTEXT)}"
+    return shorten(f"{op} {details}" if op == statement.node.kind != "op" else op, _LONGEST)
+
+
+def _parts(change: Change) -> Iterator[str]:
+    old, new, aspects = change.old, change.new, change.aspects
+    types = _arrow(types_of(old), types_of(new))
+    if "op" in aspects:
+        has_types = types_of(old) != types_of(new)
+        before, after = (
+            f"{shorten(types_of(each), _LONGEST)} {op_of(each)}" if has_types else op_of(each)
+            for each in (old, new)
+        )
+        yield f"op {before} → {after}"
+        return
+    details = _arrow(old.essence.details, new.essence.details)
+    of = shorten(old.essence.op, _LONGEST) if aspects & {"attribute", "constant"} else op_of(old)
+    if change.rewiring:
+        yield _rewired(change, of)
+    if "constant" in aspects:
+        yield f"constant {details}"
+    if "attribute" in aspects:
+        yield f"{'name' if old.essence.op == old.node.kind else 'attribute'} of {of}: {details}"
+    named = [aspect for aspect in ("shape", "dtype", "type") if aspect in aspects]
+    if named and types_of(old) != types_of(new):
+        yield f"{' and '.join(named)} of {of}: {types}"
+    elif named:
+        yield f"requires_grad of {of}: {_tensor_fields(change, 'requires_grad')}"
+    if "device" in aspects:
+        yield f"device of {of}: {_tensor_fields(change, 'device')}"
+    if "layout" in aspects:
+        yield f"layout of {of}: {_tensor_fields(change, 'layout')}"
+    if "output" in aspects:
+        yield f"{of} is {'now' if new.essence.is_result else 'no longer'} an output"
+    if "position" in aspects:
+        yield f"input moved from position {old.essence.position} to {new.essence.position}"
+    if "block" in aspects:
+        yield f"{of} moved to another block"
+
+
+def _tensor_fields(change: Change, field: str) -> str:
+    before, after = (
+        ", ".join(
+            layout_of(type) if field == "layout" else str(getattr(type, field))
+            for type in leaves(statement.types)
+            if isinstance(type, TensorType)
+        )
+        for statement in (change.old, change.new)
+    )
+    return _arrow(before, after)
+
+
+def _only_constants_differ(change: Change) -> bool:
+    lost, gained = change.rewiring or ((), ())
+    values = [{edge.other.essence.details for edge in edges} for edges in (lost, gained)]
+    are_constants = all(edge.other.node.kind == "constant" for edge in (*lost, *gained))
+    return are_constants and all(values) and values[0] != values[1]
+
+
+def _rewired(change: Change, of: str) -> str:
+    lost, gained = change.rewiring or ([], [])
+    slots = sorted({edge.slot for edge in (*lost, *gained)})
+    which = "operands" if len(slots) > 1 else "body" if slots[0] < 0 else "operand"
+    return f"{which} of {of}: {_operands(lost)} → {_operands(gained)}"
+
+
+def _operands(edges: Sequence[Edge]) -> str:
+    def name(edge: Edge) -> str:
+        producer = edge.other
+        if producer.node.kind == "constant" and producer.essence.details:
+            return f"{producer.name} ({op_of(producer)})"
+        if producer.name.isdigit():  # An address says nothing.
+            return op_of(producer)
+        return (
+            producer.node.outputs[edge.port].name or producer.name if edge.port else producer.name
+        )
+
+    more = [f"{len(edges) - _MOST_LISTED:,} more"] if len(edges) > _MOST_LISTED else []
+    return ", ".join([shorten(name(e), _LONGEST) for e in edges[:_MOST_LISTED]] + more) or "none"
+
+
+def _summary(statements: Sequence[Statement]) -> str:
+    chief = [each for each in statements if each.operands] or statements
+    counts = Counter(map(op_of, chief))
+    ops = [op if count == 1 else f"{op} ×{count:,}" for op, count in counts.items()]
+    listed = ", ".join(ops[:_MOST_LISTED]) + (", …" if len(ops) > _MOST_LISTED else "")
+    if len(statements) == 1 and "?" not in (types := types_of(statements[0])):
+        return f"{listed} {shorten(types, _LONGEST)}".rstrip()
+    return listed if len(statements) == 1 else f"{listed} ({counted(len(statements), 'statement')})"
+
+
+def _arrow(old: str, new: str) -> str:
+    """Long texts are shown from a little before where they part."""
+    start = 0
+    if max(len(old), len(new)) > _LONGEST:
+        same = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
+        start = max(old.rfind(" ", 0, max(0, same - _CONTEXT // 2)) + 1, same - _CONTEXT)
+    before, after = (
+        ("…" if start else "") + shorten(each[start:], _LONGEST) or "none" for each in (old, new)
+    )
+    return f"{before} → {after}"

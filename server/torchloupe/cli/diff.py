@@ -1,0 +1,92 @@
+"""`torchloupe diff`."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from torchloupe.analysis.shapes import infer
+from torchloupe.cli.printing import print_lines
+from torchloupe.ide.comparing import (
+    Pair,
+    Side,
+    compare_files,
+    compare_sides,
+    compare_steps,
+    sides_of,
+)
+from torchloupe.ide.comparison_report import report
+from torchloupe.ide.graph_files import read_graphs
+from torchloupe.ir.failure import Failure
+from torchloupe.ir.wording import counted
+from torchloupe.text.decoding import read_text
+
+_USUAL_TOP = 20
+
+
+def diff(
+    left: Path, right: Path | None, graphs: Sequence[int] | None, *, as_json: bool, top: int | None
+) -> int:
+    pairs, unpaired = _compare([left, right] if right else [left], graphs)
+    if as_json:
+        comparisons = [report(pair, top) for pair in pairs]
+        print(json.dumps({"comparisons": comparisons, "unpaired": [s.title for s in unpaired]}))
+    else:
+        blocks = [list(_lines(pair, top or _USUAL_TOP)) for pair in pairs]
+        blocks += [[f"{side.title} has no counterpart in the other file."] for side in unpaired]
+        print_lines(line for block in blocks for line in block)
+    return int(bool(unpaired) or any(pair.comparison.causes for pair in pairs))
+
+
+def _compare(paths: list[Path], graphs: Sequence[int] | None) -> tuple[list[Pair], list[Side]]:
+    files = [read_graphs(read_text(path), str(path)) for path in paths]
+    if any(source is None for source, _ in files):  # A saved graph holds the inferred shapes.
+        for _, dump in files:
+            infer(dump)
+    sides = [
+        sides_of(dump.graphs, source, str(path) if len(paths) > 1 else "")
+        for path, (source, dump) in zip(paths, files, strict=True)
+    ]
+    if graphs:
+        chosen = (_choose(sides[at], paths[at], n) for at, n in zip((0, -1), graphs, strict=True))
+        return [compare_sides(*chosen)], []
+    return compare_files(*sides) if len(paths) > 1 else (list(compare_steps(sides[0])), [])
+
+
+def _choose(sides: list[Side], path: Path, number: int) -> Side:
+    if number > len(sides):
+        count = counted(len(sides), "graph")
+        raise Failure("usage", f"{path} has {count}, so no graph {number}. Change --graphs.")
+    return sides[number - 1]
+
+
+def _lines(pair: Pair, top: int) -> Iterator[str]:
+    found, count = report(pair, top), len(pair.comparison.causes)
+    heading = f"{found['left']} → {found['right']}"
+    if count == 0 or pair.same_as:
+        yield f"{heading}: {_lower(found['verdict']) if pair.is_step else 'the same'}"
+    else:
+        is_recompiled = found["verdict"].startswith(("Recompiled", "Compiled"))
+        yield f"{heading}: {'recompiled, ' * is_recompiled}{counted(count, 'cause')}"
+    for cause in [] if pair.same_as else found["causes"]:
+        yield f"  {_places(cause)}: {cause['what']}"
+        if source := cause["source"]:
+            yield f"      from {source['file']}:{source['line']}"
+        if cause["follows"]:
+            yield f"      {counted(cause['follows'], 'more change')} in its wake"
+    if count > top and not pair.same_as:
+        yield f"  … and {counted(count - top, 'more cause')}: see them with --top {count}"
+    yield from (f"  Note: {note}" for note in found["notes"])
+
+
+def _places(cause: dict[str, Any]) -> str:
+    places = [
+        cause[side] + (f" (line {cause[f'{side}_line']})" if cause[f"{side}_line"] else "")
+        for side in ("left", "right")
+        if cause[side]
+    ]
+    return " → ".join(dict.fromkeys(places))
+
+
+def _lower(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]

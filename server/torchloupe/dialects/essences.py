@@ -1,0 +1,196 @@
+"""What counts in a statement of each format, when graphs are compared."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from torchloupe.dialects.building import cut_off
+from torchloupe.dialects.scanning import STRING
+from torchloupe.ir.essence import Comparable, Essence
+from torchloupe.ir.graph import Block, Graph, Node
+from torchloupe.ir.types import UNKNOWN
+from torchloupe.text.span import NOWHERE, Span
+
+OPERAND = "·"
+
+_CUT_OFF = cut_off(NOWHERE, "").message.partition(":")[0]
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+|\b0x[0-9a-f]{10,14}\b")
+_GRAPH_HASH = re.compile(r"\s*Graph Hash: (\w+)")
+_LAZY_ROOT = re.compile(r"(?:^|, )ROOT=[^,]*")
+_HLO_NUMBER = re.compile(r"number=(\d{1,9})\s?")
+_HLO_NAMES = re.compile(
+    r"^(to_apply|calls|condition|body|select|scatter|\w+_computations?|control-predecessors)=.*",
+    re.MULTILINE,
+)
+_ONNX_NAME = re.compile(rf"(?:, )?onnx_name={STRING}")
+_NUMBERED = re.compile(r"(?<=[A-Za-z_])[._]\d+(?:\.\w+)*$")
+_FX_NOISE = re.compile(r"^\]|, kwargs = \{\}|\s\{\}$|args = | on node '\w+'")
+_MLIR_PIECE = re.compile(rf"{STRING}|->|[(\[{{<]|[)\]}}>]|:")
+_MLIR_NAME = re.compile(r"%[\w.$#-]+|\bloc\((?:[^()]|\([^()]*\))*\)")
+_MLIR_SYMBOL = re.compile(rf"@(?:[\w.$-]+|{STRING})")
+_ONLY_OPERANDS = re.compile(rf"[\s,(){{}}{OPERAND}]*")
+_DOT_NOISE = re.compile(r"^(?:location|scope|ROOT|op_name|source|stack_frame_id)\b.*", re.MULTILINE)
+
+
+def comparable(graph: Graph, text: str | None) -> Comparable:
+    """Without a text, it goes by what a saved graph holds."""
+    is_cut_off = any(problem.message.startswith(_CUT_OFF) for problem in graph.problems)
+    reader = _Reader(graph, text or "")
+    read = _READERS.get(graph.dialect if text else "", _Reader.saved)
+    # A cut can fall anywhere in a statement, and leave one that looks whole.
+    last = max(graph.nodes, key=lambda node: node.span.start, default=None) if is_cut_off else None
+
+    def essence(node: Node) -> Essence:
+        found = read(reader, node)
+        details = " ".join(found.details.split())
+        if node.kind != "constant" and "0x" in details:
+            details = _ADDRESS.sub("", details)
+        if node.sharding:
+            details = f"{details} sharding={node.sharding.text}".lstrip()
+        is_partial = is_cut_off and (
+            found.is_partial or node is last or node.span.end >= graph.span.end
+        )
+        return Essence(found.op, details, found.position, found.is_result, is_partial)
+
+    return Comparable(graph, essence, graph.dialect != "dot", is_cut_off, text is None)
+
+
+def graph_hash(graph: Graph, text: str) -> str | None:
+    """XLA's own key for its cache of programs, where the log has it."""
+    found = _GRAPH_HASH.match(text, graph.span.end)
+    return found[1] if found else None
+
+
+class _Reader:
+    def __init__(self, graph: Graph, text: str) -> None:
+        self._text = text
+        self._positions: dict[Node, int] = {}
+        counts: Counter[Block | None] = Counter()
+        for node in graph.nodes:
+            if node.kind == "input":
+                self._positions[node] = counts[node.block]
+                counts[node.block] += 1
+        self._regions: dict[Node, list[Span]] = {}
+        for block in graph.blocks:
+            if block.owner:
+                self._regions.setdefault(block.owner, []).append(block.span)
+
+    def saved(self, node: Node) -> Essence:
+        if node.kind == "input" and [node.label] == [value.name for value in node.outputs]:
+            return self._input(node)
+        if node.kind in ("parameter", "input") and not node.attributes and "::" not in node.label:
+            return Essence(node.kind, node.label)
+        if _LAZY_ROOT.search(node.attributes):
+            return self.lazy(node)
+        return self.hlo(node)
+
+    def lazy(self, node: Node) -> Essence:
+        # A root's number changes with each root that is added before it.
+        attributes, roots = _LAZY_ROOT.subn("", node.attributes)
+        details = _joined([node.literal, attributes.removeprefix(", ")])
+        return Essence(node.label, details, is_result=roots > 0)
+
+    def hlo(self, node: Node) -> Essence:
+        number = _HLO_NUMBER.match(node.attributes) if node.kind == "input" else None
+        attributes = node.attributes[number.end() if number else 0 :]
+        return Essence(
+            node.label,
+            _joined([node.literal, *_HLO_NAMES.sub(rf"\1={OPERAND}", attributes).split("\n")]),
+            int(number[1]) if number else None,
+            any(value.is_result for value in node.outputs),
+        )
+
+    def torchscript(self, node: Node) -> Essence:
+        if node.kind == "input":
+            return self._input(node)
+        details = node.literal or _ONNX_NAME.sub("", node.attributes)
+        if node.label.startswith("^") and node.inputs:
+            details = self._text[node.label_span.end : node.inputs[0].span.start - 1]
+        return Essence(_NUMBERED.sub("", node.label) if node.callees else node.label, details)
+
+    def fx(self, node: Node) -> Essence:
+        if node.kind == "input":
+            return self._input(node)
+        if node.kind == "parameter":
+            return Essence("subgraph") if node.callees else Essence("parameter", node.label)
+        start = node.label_span.end
+        if start < 0:
+            start = node.span.start
+            if node.outputs:
+                start = max(
+                    start, self._text.find(" = ", node.outputs[0].span.end, node.span.end) + 3
+                )
+        details = _FX_NOISE.sub("", self._masked(node, Span(start, node.span.end)))
+        details = details.removeprefix("return").strip()
+        if details.startswith("((") and details.endswith("))"):
+            details = details[1:-1]
+        op = "subgraph" if node.callees else node.label
+        return Essence(op, "" if _ONLY_OPERANDS.fullmatch(details) else details)
+
+    def mlir(self, node: Node) -> Essence:
+        if node.kind == "input":
+            return self._input(node)
+        if node.kind == "constant":
+            return Essence(node.label, node.literal or "")
+        start, pieces = node.label_span.end, []
+        end = node.source_span.start if node.source_span.start > start else node.span.end
+        is_untyped = any(value.printed == UNKNOWN for value in node.outputs)
+        for region in (*self._regions.get(node, ()), Span(end, end)):
+            piece = _MLIR_NAME.sub(_operand_or_nothing, self._text[start : region.start])
+            pieces.append(piece if is_untyped else _before_signature(piece))
+            start = region.end
+        details = " ".join(pieces)
+        if node.label in ("call", "func.call"):
+            return Essence("call", "")
+        details = _MLIR_SYMBOL.sub("@", details) if node.callees else details
+        return Essence(node.label, "" if _ONLY_OPERANDS.fullmatch(details) else details)
+
+    def dot(self, node: Node) -> Essence:
+        details = _joined(_DOT_NOISE.sub("", node.attributes).split("\n"))
+        if node.kind not in ("op", "node"):
+            return Essence(node.kind, _joined([node.label, details]))
+        # Without a label, a node shows its name. After a cut, its label may be still to come.
+        if node.label == node.outputs[0].name and node.label.isdigit():
+            return Essence("node", details, is_partial=True)
+        return Essence(
+            _NUMBERED.sub("", node.label) if node.outputs[0].name.isdigit() else node.label, details
+        )
+
+    def _input(self, node: Node) -> Essence:
+        return Essence("input", position=self._positions[node])
+
+    def _masked(self, node: Node, within: Span) -> str:
+        start, pieces = within.start, []
+        for span in sorted(use.span for use in node.inputs):
+            if span.start >= start:
+                pieces.append(self._text[start : span.start])
+                start = span.end
+        return OPERAND.join([*pieces, self._text[start : within.end]])
+
+
+def _joined(parts: Iterable[str | None]) -> str:
+    return ", ".join(filter(None, parts))
+
+
+def _operand_or_nothing(name: re.Match[str]) -> str:
+    return OPERAND if name[0][0] == "%" else ""
+
+
+def _before_signature(piece: str) -> str:
+    """The types after an op's colon are compared where its values are defined."""
+    depth = 0
+    for token in _MLIR_PIECE.finditer(piece):
+        if token[0] == ":" and depth <= 0:
+            return piece[: token.start()]
+        depth += (token[0] in "([{<") - (token[0] in ")]}>")
+    return piece
+
+
+_READERS: dict[str, Callable[[_Reader, Node], Essence]] = {
+    "lazy-ir": _Reader.lazy,
+    "hlo": _Reader.hlo,
+    "torchscript-ir": _Reader.torchscript,
+    "torch-fx": _Reader.fx,
+    "mlir": _Reader.mlir,
+    "dot": _Reader.dot,
+}

@@ -1,0 +1,51 @@
+"""Profiles from disk, where a trace may be compressed."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from torchloupe.dialects.profile import read_as_profile
+from torchloupe.ir.failure import Failure
+from torchloupe.ir.profile import Profile
+from torchloupe.text.decoding import MAX_BYTES, UnreadableError, read_text
+from torchloupe.text.source import Source
+
+_GZIP_MARK = b"\x1f\x8b"
+
+
+def is_compressed(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return path.is_file() and file.read(2) == _GZIP_MARK
+    except OSError:
+        return False  # Reading it as text says why.
+
+
+def load_profiles(path: Path) -> tuple[Source, tuple[Profile, ...]]:
+    source = Source(_decompress(path) if is_compressed(path) else read_text(path))
+    return source, require_profiles(source.text, str(path))
+
+
+def require_profiles(text: str, name: str) -> tuple[Profile, ...]:
+    found = read_as_profile(text)
+    if not any(profile.timings for profile in found):
+        reason = next((f" {each.problems[0].message}" for each in found if each.problems), "")
+        raise Failure(
+            "usage",
+            f"{name} holds no timings.{reason} Give rows of `time, op`, the text of "
+            "prof.key_averages().table(), or a trace from prof.export_chrome_trace().",
+        )
+    return tuple(profile for profile in found if profile.timings)
+
+
+def _decompress(path: Path) -> str:
+    try:
+        with gzip.open(path) as file:
+            data = file.read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UnreadableError(f"Cannot unpack {path}: {error}. Export the trace again.") from error
+    if len(data) > MAX_BYTES:
+        raise UnreadableError(
+            f"{path} unpacks to more than the limit, {MAX_BYTES // 2**20} MB. Profile fewer steps."
+        )
+    return data.decode("utf-8-sig", "replace")

@@ -1,15 +1,18 @@
 /** The "Show graph" command. */
 
-import { basename } from "node:path";
-import { commands, type Disposable, Position, Uri, window, workspace } from "vscode";
+import { commands, Disposable, Uri, window, workspace } from "vscode";
+import { EditorLink } from "./editor-link";
 import { showError } from "./failures";
 import type { Panel } from "./panel";
-import * as protocol from "./protocol";
+import { sceneOf } from "./scenes";
 import type { Server } from "./server";
 
 export function registerShowGraph(server: Server, panel: Panel): Disposable {
-  return commands.registerCommand("torchloupe.showGraph", (resource) =>
-    showGraph(server, panel, resource),
+  return Disposable.from(
+    new EditorLink(server, panel),
+    commands.registerCommand("torchloupe.showGraph", (resource) =>
+      showGraph(server, panel, resource),
+    ),
   );
 }
 
@@ -24,20 +27,8 @@ async function showGraph(server: Server, panel: Panel, resource: unknown): Promi
   const client = await server.clientForCommand();
   if (!client) return;
 
-  const title = basename(document.fileName);
-  const cursor = editor?.document === document ? editor.selection.active : new Position(0, 0);
-  const scene = await client.sendRequest(protocol.scene, {
-    uri: await server.send(client, document),
-    title,
-    position: client.code2ProtocolConverter.asPosition(cursor),
-  });
-  if (scene) {
-    panel.show(scene);
-  } else {
-    const advice =
-      document.languageId === "python"
-        ? 'For a model, run "Render autograd graph".'
-        : "Open a dump as text, a log or Markdown, or paste one into a new file.";
-    void showError(`${title} holds no graph that torchloupe can read. ${advice}`);
-  }
+  const cursor = editor?.document === document ? editor.selection.active : undefined;
+  const scene = await sceneOf(server, client, document, cursor);
+  if (typeof scene === "string") void showError(scene);
+  else panel.show(scene, undefined, document.uri.toString());
 }

@@ -2,62 +2,99 @@
 
 import { select } from "d3-selection";
 import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from "d3-zoom";
-import type { Layout, Rectangle } from "./layout";
+import type { Position, Rectangle, Size } from "./layout/pieces";
+import type { View } from "./model/state";
 
-export interface View {
-  x: number;
-  y: number;
-  scale: number;
-}
-
-const MARGIN = 16;
-const SMALLEST_READABLE_SCALE = 0.62;
-const OPENING_SCALE = 0.9;
-const LARGEST_FIT = 1.25;
+export const SMALLEST_READABLE_SCALE = 0.75;
+const SMALLEST_OPENING_SCALE = 0.6;
+const MARGIN = 14;
+const OPENING_SCALE = 0.85;
+const LARGEST_FIT = 1.2;
 
 export class Camera {
-  private readonly behaviour = zoom<SVGSVGElement, unknown>().scaleExtent([0.002, 4]);
+  private readonly behaviour = zoom<SVGSVGElement, unknown>()
+    .scaleExtent([0.01, 4])
+    .clickDistance(4);
 
   constructor(
     private readonly canvas: SVGSVGElement,
     stage: SVGGElement,
-    onMoved: (view: View) => void,
+    onDragged: () => void,
   ) {
     this.behaviour
       .on("zoom", ({ transform }: D3ZoomEvent<SVGSVGElement, unknown>) => {
         stage.setAttribute("transform", transform.toString());
       })
-      .on("end", ({ transform }: D3ZoomEvent<SVGSVGElement, unknown>) => {
-        onMoved({ x: transform.x, y: transform.y, scale: transform.k });
+      .on("end", ({ sourceEvent }: D3ZoomEvent<SVGSVGElement, unknown>) => {
+        if (sourceEvent) onDragged();
       });
-    select(canvas).call(this.behaviour);
+    select(canvas).call(this.behaviour).on("dblclick.zoom", null);
   }
 
-  /** Shows a graph whole if it can be read that way, and else its top. */
-  open({ bounds, boxes }: Layout): void {
-    const top = boxes.reduce((a, b) => (b.y < a.y - 1 ? b : a), boxes[0] ?? bounds);
-    if (this.scaleToFit(bounds) >= SMALLEST_READABLE_SCALE) {
-      this.fit(bounds);
+  get view(): View {
+    const { x, y, k } = zoomTransform(this.canvas);
+    return { x, y, scale: k };
+  }
+
+  /** Shows a graph whole if it can be read that way, and else where it starts. */
+  open(size: Size, start?: Rectangle): void {
+    if (!start || this.scaleToFit(size) >= SMALLEST_OPENING_SCALE) {
+      this.fit(size);
       return;
     }
-    const visible = (this.canvas.clientWidth - 2 * MARGIN) / OPENING_SCALE;
-    const slack = bounds.width - visible;
-    const centred = top.x + top.width / 2 - visible / 2 - bounds.x;
-    const left = bounds.x + (slack < 0 ? slack / 2 : Math.min(Math.max(centred, 0), slack));
+    const along = (room: number, length: number, middle: number): number => {
+      const slack = room - length * OPENING_SCALE;
+      if (slack >= 2 * MARGIN) return slack / 2;
+      return Math.max(Math.min(room / 2 - middle * OPENING_SCALE, MARGIN), slack - MARGIN);
+    };
     this.moveTo({
-      x: MARGIN - left * OPENING_SCALE,
-      y: MARGIN - bounds.y * OPENING_SCALE,
+      x: along(this.canvas.clientWidth, size.width, start.x + start.width / 2),
+      y: along(this.canvas.clientHeight, size.height, start.y + start.height / 2),
       scale: OPENING_SCALE,
     });
   }
 
-  fit(bounds: Rectangle): void {
-    const scale = this.scaleToFit(bounds);
+  fit(size: Size): void {
+    const scale = this.scaleToFit(size);
     this.moveTo({
-      x: this.canvas.clientWidth / 2 - (bounds.x + bounds.width / 2) * scale,
-      y: this.canvas.clientHeight / 2 - (bounds.y + bounds.height / 2) * scale,
+      x: (this.canvas.clientWidth - size.width * scale) / 2,
+      y: (this.canvas.clientHeight - size.height * scale) / 2,
       scale,
     });
+  }
+
+  /** Moves as little as it must. Of an area that is too large, it shows the top left. */
+  bringIntoSight(area: Rectangle, room: Rectangle): void {
+    const { x, y, width, height } = this.onScreen(area);
+    const shift = (start: number, length: number, least: number, available: number): number =>
+      Math.max(Math.min(least + available - MARGIN - start - length, 0), least + MARGIN - start);
+    this.panBy(shift(x, width, room.x, room.width), shift(y, height, room.y, room.height));
+  }
+
+  centre(area: Rectangle, room: Rectangle): void {
+    const scale = Math.max(this.view.scale, OPENING_SCALE);
+    this.moveTo({
+      x: room.x + room.width / 2 - (area.x + area.width / 2) * scale,
+      y: room.y + room.height / 2 - (area.y + area.height / 2) * scale,
+      scale,
+    });
+    this.bringIntoSight(area, room);
+  }
+
+  /** Keeps on screen where it was what has moved in the picture. */
+  follow(from: Position, to: Position): void {
+    const { scale } = this.view;
+    this.panBy((from.x - to.x) * scale, (from.y - to.y) * scale);
+  }
+
+  onScreen({ x, y, width, height }: Rectangle): Rectangle {
+    const { x: left, y: top, scale } = this.view;
+    return {
+      x: left + x * scale,
+      y: top + y * scale,
+      width: width * scale,
+      height: height * scale,
+    };
   }
 
   moveTo({ x, y, scale }: View): void {
@@ -69,11 +106,11 @@ export class Camera {
   }
 
   panBy(x: number, y: number): void {
-    const { k } = zoomTransform(this.canvas);
-    this.behaviour.translateBy(select(this.canvas), x / k, y / k);
+    const { scale } = this.view;
+    this.behaviour.translateBy(select(this.canvas), x / scale, y / scale);
   }
 
-  private scaleToFit({ width, height }: Rectangle): number {
+  scaleToFit({ width, height }: Size): number {
     const room = (length: number): number => Math.max(length - 2 * MARGIN, 1);
     const { clientWidth, clientHeight } = this.canvas;
     return Math.min(room(clientWidth) / width, room(clientHeight) / height, LARGEST_FIT);

@@ -30,3 +30,14 @@ export function button(label: string, title: string, onClick: () => void): HTMLB
   element.addEventListener("click", onClick);
   return element;
 }
+
+export function toggleButton(
+  label: string,
+  title: string,
+  isPressed: boolean,
+  onClick: () => void,
+): HTMLButtonElement {
+  const element = button(label, title, onClick);
+  element.setAttribute("aria-pressed", `${isPressed}`);
+  return element;
+}

@@ -1,18 +1,23 @@
-/** Runs Graphviz off the page's thread. */
+/** Lays out levels off the page's thread. */
 
-import { type Graph, instance } from "@viz-js/viz";
+import { instance } from "@viz-js/viz";
+import type { Plan, Solution } from "./layout/plan";
+import { solve } from "./layout/solving";
 
-export type WorkerReply = { json: string } | { error: string };
+export type WorkerReply = { solution: Solution } | { error: string };
 
-async function lay(graph: Graph): Promise<WorkerReply> {
+const graphviz = instance();
+
+async function lay(plan: Plan): Promise<WorkerReply> {
   try {
-    return { json: (await instance()).renderString(graph, { format: "json0", yInvert: true }) };
+    const viz = await graphviz;
+    return { solution: solve(plan, (dot) => viz.renderString(dot, { format: "plain" })) };
   } catch (error) {
     return { error: String(error) };
   }
 }
 
-self.addEventListener("message", (event: MessageEvent<Graph>) => {
+self.addEventListener("message", (event: MessageEvent<Plan>) => {
   void lay(event.data).then((reply) => {
     self.postMessage(reply);
   });

@@ -1,39 +1,93 @@
 /** Starts the viewer: in the editor's panel, or in a page that holds its own scene. */
 
-import type { Scene, SceneMessage, ViewerMessage } from "./picture";
-import { type Place, Viewer } from "./viewer";
+import { html } from "./elements";
+import { Solver } from "./layout/solver";
+import type { EditorMessage, ExportFormat, SceneMessage, ViewerMessage } from "./messages";
+import type { Place } from "./model/place";
+import type { Scene } from "./picture";
+import { Shell } from "./shell";
 
 interface Editor {
   postMessage(message: ViewerMessage): void;
-  getState(): { id: string; place: Place } | undefined;
-  setState(state: { id: string; place: Place }): void;
+  getState(): { id: string; place?: Place } | undefined;
+  setState(state: { id: string; place?: Place }): void;
 }
 declare const acquireVsCodeApi: () => Editor;
 
+// The worker starts first, and loads Graphviz while the scene is read.
+const solver = new Solver();
+
 function runInPanel(editor: Editor): void {
-  let viewer: Viewer | undefined;
-  window.addEventListener("message", ({ data }: MessageEvent<SceneMessage>) => {
+  let shell: Shell | undefined;
+  const show = ({ id, revision, scene, hasInputs }: SceneMessage): void => {
     const saved = editor.getState();
+    if (saved?.id !== id) editor.setState({ id });
     const changeInputs = (): void => {
-      editor.postMessage("change-inputs");
+      editor.postMessage({ type: "change-inputs" });
     };
-    viewer?.dispose();
-    viewer = new Viewer(data.scene, saved?.id === data.id ? saved.place : firstPlace(data.scene), {
-      onMoved: (place) => {
-        editor.setState({ id: data.id, place });
+    shell = new Shell(
+      scene,
+      saved?.id === id ? saved.place : undefined,
+      solver,
+      {
+        keepPlace: (place) => {
+          editor.setState({ id, place });
+        },
+        goTo: (item, to) => {
+          editor.postMessage({ type: "go", revision, item, to });
+        },
+        save: (format, content) => {
+          void toBase64(content).then((base64) => {
+            editor.postMessage({ type: "export", format, base64 });
+          });
+        },
+        changeInputs: hasInputs ? changeInputs : undefined,
       },
-      onChangeInputs: data.hasInputs ? changeInputs : undefined,
-    });
+      shell,
+    );
+  };
+  window.addEventListener("message", ({ data }: MessageEvent<EditorMessage>) => {
+    if (data.type === "scene") show(data);
+    else if (data.type === "cursor") shell?.viewer.followCursor(data.cursor);
+    else if (shell) shell.tell(data.text);
+    else document.body.append(html("div", { class: "notice", role: "status" }, [data.text]));
   });
-  editor.postMessage("ready");
+  editor.postMessage({ type: "ready" });
 }
 
-const firstPlace = (scene: Scene): Place => ({ shown: scene.shown ?? 0 });
-
-const embedded = document.getElementById("scene")?.textContent;
-if (embedded) {
-  const scene = JSON.parse(embedded) as Scene;
-  new Viewer(scene, firstPlace(scene), {});
-} else {
-  runInPanel(acquireVsCodeApi());
+function toBase64(content: Blob): Promise<string> {
+  return new Promise((resolve) => {
+    const reader = new FileReader();
+    reader.onload = () => {
+      const url = reader.result as string;
+      resolve(url.slice(url.indexOf(",") + 1));
+    };
+    reader.readAsDataURL(content);
+  });
 }
+
+function runInPage(scene: Scene, place?: Place): void {
+  const save = (format: ExportFormat, content: Blob): void => {
+    const href = URL.createObjectURL(content);
+    html("a", { href, download: `${scene.title}.${format}` }).click();
+    URL.revokeObjectURL(href);
+  };
+  // A reload keeps the history's state. A notebook's sandbox has no history to write to.
+  const keepPlace = (now: Place): void => {
+    history.replaceState({ place: now }, "");
+  };
+  const kept = (history.state as { place?: Place } | null)?.place;
+  new Shell(
+    scene,
+    kept ?? place,
+    solver,
+    window.origin === "null" && window !== top ? { save } : { save, keepPlace },
+  );
+}
+
+const embedded = (id: string): unknown =>
+  JSON.parse(document.getElementById(id)?.textContent ?? "null");
+
+const scene = embedded("scene") as Scene | null;
+if (scene) runInPage(scene, (embedded("place") as Place | null) ?? undefined);
+else runInPanel(acquireVsCodeApi());

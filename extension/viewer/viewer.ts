@@ -1,155 +1,250 @@
-/** The toolbar, the canvas and the legend around one scene. */
+/** All that the user can do to one scene. The controls call it, and listen to it. */
 
-import { Camera, type View } from "./camera";
-import { draw, kindClass, measure } from "./drawing";
-import { button, html, svg } from "./elements";
-import { type Layout, layOut } from "./layout";
-import type { Picture, Scene } from "./picture";
+import { highlight, markHits } from "./drawing/highlights";
+import type { Rectangle } from "./layout/pieces";
+import type { Sheet } from "./layout/sheet";
+import type { Solver } from "./layout/solver";
+import type { Cursor } from "./messages";
+import { itemsAt } from "./model/search";
+import {
+  ALL_ROUNDS,
+  isFolded,
+  NOTHING,
+  type Options,
+  rootOf,
+  type State,
+  turn,
+  uncover,
+} from "./model/state";
+import type { Tree } from "./model/tree";
+import { Stage } from "./stage";
 
-export interface Place {
-  shown: number;
-  view?: View;
-}
-
-export interface Host {
-  onMoved?: (place: Place) => void;
-  onChangeInputs?: () => void;
-}
-
-const MOST_BOXES_DRAWN_UNASKED = 5000;
-const ZOOM_STEP = 1.3;
-const ZOOM_KEYS: Record<string, number> = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP };
-const PAN_KEYS: Record<string, [number, number]> = {
-  ArrowLeft: [80, 0],
-  ArrowRight: [-80, 0],
-  ArrowUp: [0, 80],
-  ArrowDown: [0, -80],
-};
-
-const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const MOST_BOXES_OPENED_AT_ONCE = 1500;
 
 export class Viewer {
-  private readonly stage = svg("g");
-  private readonly canvas = svg("svg", { class: "canvas", tabindex: 0 }, [this.stage]);
-  private readonly notice = html("div", { class: "notice", role: "status" });
-  private readonly footer = html("footer");
-  private readonly camera: Camera;
-  private layout?: Layout;
-  private work = new AbortController();
+  readonly stage: Stage;
+  /** Called after each change of the picture or the selection. */
+  readonly listeners: (() => void)[] = [];
+  onPlace?: () => void;
+  onNotice?: (text: string, retry?: () => void) => void;
+  /** The part of the canvas that no card covers. */
+  freeRoom = (): Rectangle => this.stage.room;
+  private hits: number[] = [];
 
   constructor(
-    private readonly scene: Scene,
-    private place: Place,
-    private readonly host: Host,
+    readonly tree: Tree,
+    readonly state: State,
+    solver: Solver,
   ) {
-    this.camera = new Camera(this.canvas, this.stage, (view) => {
-      this.place = { ...this.place, view };
-      host.onMoved?.(this.place);
+    this.stage = new Stage(tree, solver, () => {
+      this.keepPlace();
     });
-    this.canvas.addEventListener("keydown", (event) => {
-      this.onKey(event);
+  }
+
+  /** Shows the user's place, or an overview for as long as there is none. */
+  start(): void {
+    const { view } = this.state;
+    this.redraw(!view, () => {
+      if (view) this.stage.camera.moveTo(view);
+      else this.stage.openingView(this.state);
     });
-    const main = html("main", {}, [this.canvas, this.notice]);
-    document.body.replaceChildren(this.toolbar(), main, this.footer);
-    this.show();
   }
 
-  dispose(): void {
-    this.work.abort();
+  showOverview(picture = this.state.picture): void {
+    Object.assign(this.state, { picture, view: undefined, focus: undefined, selected: NOTHING });
+    this.start();
   }
 
-  private toolbar(): HTMLElement {
-    const { title, caption, pictures } = this.scene;
-    const { onChangeInputs } = this.host;
-    return html("header", {}, [
-      html("h1", { title }, [title]),
-      ...(pictures.length > 1 ? [this.picker()] : []),
-      html("span", { class: "caption", title: caption }, [caption]),
-      ...(onChangeInputs ? [button("Inputs…", "Change the model's inputs", onChangeInputs)] : []),
-      button("−", "Zoom out (-)", () => {
-        this.camera.zoomBy(1 / ZOOM_STEP);
-      }),
-      button("+", "Zoom in (+)", () => {
-        this.camera.zoomBy(ZOOM_STEP);
-      }),
-      button("Fit", "Fit the whole graph (0)", () => {
-        this.fit();
-      }),
-    ]);
+  select(item: number): void {
+    this.state.selected = item;
+    this.changed();
+    this.keepPlace();
   }
 
-  private picker(): HTMLSelectElement {
-    const options = this.scene.pictures.map((picture) => html("option", {}, [picture.name]));
-    const picker = html("select", { "aria-label": "Graph" }, options);
-    picker.selectedIndex = this.place.shown;
-    picker.addEventListener("change", () => {
-      this.place = { shown: picker.selectedIndex };
-      this.show();
-    });
-    return picker;
-  }
-
-  private fit(): void {
-    if (this.layout) this.camera.fit(this.layout.bounds);
-  }
-
-  private onKey(event: KeyboardEvent): void {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const [zoom, pan] = [ZOOM_KEYS[event.key], PAN_KEYS[event.key]];
-    if (zoom) this.camera.zoomBy(zoom);
-    else if (pan) this.camera.panBy(...pan);
-    else if (event.key === "0") this.fit();
-    else return;
-    event.preventDefault();
-  }
-
-  private show(): void {
-    const picture = this.scene.pictures[this.place.shown];
-    if (!picture) return;
-    this.work.abort();
-    this.layout = undefined;
-    this.stage.replaceChildren();
-    this.describe(picture);
-    const nodes = counted(picture.boxes.length, "node");
-    if (picture.boxes.length === 0) {
-      this.notice.replaceChildren("This graph has no nodes.");
-    } else if (picture.boxes.length > MOST_BOXES_DRAWN_UNASKED) {
-      this.notice.replaceChildren(
-        `This graph has ${nodes}. Laying it out can take minutes.`,
-        button("Draw it", "Draw it", () => void this.draw(picture)),
-      );
+  /** Selects an item wherever it is, and brings it into sight. */
+  reveal(item: number, how: "centre" | "bringIntoSight" = "centre"): void {
+    const { tree, state, stage } = this;
+    const aim = (): void => {
+      this.changed();
+      const area = stage.area(item);
+      if (area) stage.camera[how](area, this.freeRoom());
+      this.keepPlace();
+    };
+    state.selected = item;
+    if (tree.parent(item) < 0) {
+      this.showOverview(tree.pictureOf(item));
+    } else if (stage.sheet?.areas.has(item) && tree.pictureOf(item) === state.picture) {
+      aim();
     } else {
-      void this.draw(picture);
+      state.focus = undefined;
+      uncover(tree, state, item);
+      this.redraw(false, (before) => {
+        stage.holdStill(item, before);
+        aim();
+      });
     }
   }
 
-  private describe({ name, boxes, edges, has_inferred }: Picture): void {
-    const size = `${counted(boxes.length, "node")}, ${counted(edges.length, "edge")}`;
-    const kinds = [...new Set(boxes.map((box) => box.kind))].sort();
-    const legend = kinds.map((kind) => html("span", { class: `key ${kindClass(kind)}` }, [kind]));
-    if (has_inferred) legend.push(html("span", {}, ["~ inferred shape"]));
-    this.footer.replaceChildren(...legend, html("span", { class: "size" }, [size]));
-    this.canvas.setAttribute("aria-label", `${name}: ${size}`);
+  /** Of the nodes that a line of code made, one that is already in sight is best. */
+  followCursor(cursor: Cursor): void {
+    const { tree, state, stage } = this;
+    const found = itemsAt(tree, cursor).map((n) => (isFolded(tree, state, n) ? tree.host(n) : n));
+    const isInShownRound = (item: number): boolean => stage.sheet?.cut.hider(item) === -1;
+    const best =
+      found.findLast((item) => stage.sheet?.areas.has(item)) ??
+      found.findLast(isInShownRound) ??
+      found[0];
+    if (best !== undefined && !found.includes(state.selected)) this.reveal(best, "bringIntoSight");
   }
 
-  private async draw(picture: Picture): Promise<void> {
-    const { signal } = (this.work = new AbortController());
-    this.notice.replaceChildren(`Laying out ${counted(picture.boxes.length, "node")}…`);
-    try {
-      const sizes = measure(picture.boxes, getComputedStyle(this.canvas).fontFamily);
-      this.layout = await layOut(picture, sizes, signal);
-    } catch (error) {
-      if (signal.aborted) return;
-      const advice =
-        "Render a smaller part of it, or save it with `torchloupe render -o graph.gv`.";
-      this.notice.replaceChildren(`This graph could not be laid out (${String(error)}). ${advice}`);
+  toggle(group: number): void {
+    const { tree, state, stage } = this;
+    if (!tree.isGroup(group)) return;
+    const wasOpen = stage.sheet?.cut.contents.has(group);
+    if (state.focus) uncover(tree, state, group);
+    state.focus = undefined;
+    if (wasOpen) state.open.delete(group);
+    else state.open.add(group);
+    if (wasOpen && tree.holds(group, state.selected)) state.selected = group;
+    this.redraw(false, (before) => {
+      stage.holdStill(group, before);
+      const area = stage.area(group);
+      // Only sideways, and only to keep the title in sight.
+      if (area) stage.camera.bringIntoSight({ ...area, width: 120, height: 1 }, stage.room);
+      this.keepPlace();
+    });
+  }
+
+  openNextLevel(): void {
+    const { tree, state, stage } = this;
+    const closed = stage.sheet?.boxes.filter((box) => tree.isGroup(box)) ?? [];
+    const added = closed.reduce(
+      (sum, box) => sum + (tree.isRepeat(box) ? 1 : tree.children(box).length),
+      0,
+    );
+    if (added > MOST_BOXES_OPENED_AT_ONCE) {
+      this.onNotice?.(
+        "That level is too large to open all at once. Open the groups that you need.",
+      );
       return;
     }
-    this.stage.replaceChildren(draw(picture, this.layout));
-    this.notice.replaceChildren();
-    if (this.place.view) this.camera.moveTo(this.place.view);
-    else this.camera.open(this.layout);
-    requestAnimationFrame(() => performance.mark("graph-drawn"));
+    for (const group of closed) state.open.add(group);
+    this.rearrange();
+  }
+
+  closeAll(): void {
+    this.state.open.clear();
+    this.state.focus = undefined;
+    this.refit();
+  }
+
+  step(repeat: number, by: number): void {
+    const [round, count] = [this.state.rounds.get(repeat) ?? 0, this.tree.children(repeat).length];
+    if (round !== ALL_ROUNDS) this.turnTo(repeat, (round + by + count) % count);
+  }
+
+  turnTo(repeat: number, round: number): void {
+    turn(this.tree, this.state, repeat, round);
+    this.state.open.add(repeat);
+    this.rearrange(repeat);
+  }
+
+  toggleNoiseOf(host: number): void {
+    if (!this.state.unfolded.delete(host)) this.state.unfolded.add(host);
+    this.rearrange(host);
+  }
+
+  /** Shows only what is within some steps of the selection; with none, everything again. */
+  focus(reach: number): void {
+    const { state } = this;
+    const item = state.focus?.item ?? state.selected;
+    if (item === NOTHING) return;
+    state.focus = reach > 0 ? { item, reach } : undefined;
+    if (state.focus) this.refit();
+    else this.rearrange(item);
+  }
+
+  flip(option: keyof Options): void {
+    this.state.options[option] = !this.state.options[option];
+    if (option === "tracesFeeders" || option === "tracesUsers") this.select(this.state.selected);
+    else if (option === "showsNoise") this.rearrange();
+    else if (this.state.view) this.refit();
+    else this.start();
+  }
+
+  colourBy(colouring: number): void {
+    this.state.colouring = colouring;
+    if (this.state.view) this.rearrange();
+    else
+      this.redraw(false, () => {
+        this.stage.openingView(this.state);
+      });
+  }
+
+  showHits(hits: number[]): void {
+    const { sheet, drawing } = this.stage;
+    this.hits = hits;
+    if (sheet && drawing) markHits(hits, sheet.cut, drawing);
+  }
+
+  fit(): void {
+    if (this.stage.sheet) this.stage.camera.fit(this.stage.sheet.root);
+    this.keepPlace();
+  }
+
+  keepPlace(): void {
+    if (this.stage.sheet) this.state.view = this.stage.camera.view;
+    this.onPlace?.();
+  }
+
+  get root(): number {
+    return rootOf(this.tree, this.state);
+  }
+
+  private rearrange(anchor = this.state.selected): void {
+    const still = anchor === NOTHING ? this.stage.middleBox() : anchor;
+    this.redraw(false, (before) => {
+      this.stage.holdStill(still, before);
+      this.keepPlace();
+    });
+  }
+
+  private refit(): void {
+    this.redraw(false, () => {
+      const area = this.stage.area(this.state.selected);
+      this.stage.openingView(this.state);
+      if (area) this.stage.camera.bringIntoSight(area, this.stage.room);
+      this.keepPlace();
+    });
+  }
+
+  private redraw(wantsOverview: boolean, aim: (before?: Sheet) => void): void {
+    this.stage.canvas.setAttribute("aria-busy", "true");
+    this.stage.show(this.state, wantsOverview, aim).then(
+      (isShown) => {
+        if (!isShown) return;
+        this.stage.canvas.setAttribute("aria-busy", "false");
+        this.changed();
+        this.showHits(this.hits);
+        this.onPlace?.();
+      },
+      (error: unknown) => {
+        this.stage.canvas.setAttribute("aria-busy", "false");
+        const reason = error instanceof Error ? error.message : String(error);
+        this.onNotice?.(`The graph could not be laid out: ${reason}.`, () => {
+          this.redraw(wantsOverview, aim);
+        });
+      },
+    );
+  }
+
+  private changed(): void {
+    const { sheet, drawing, canvas } = this.stage;
+    if (!sheet || !drawing) return;
+    highlight(this.tree, this.state, sheet.cut, drawing);
+    const active = drawing.items.get(sheet.cut.nearest(this.state.selected));
+    if (active) canvas.setAttribute("aria-activedescendant", active.id);
+    else canvas.removeAttribute("aria-activedescendant");
+    for (const listener of this.listeners) listener();
   }
 }

@@ -13,8 +13,8 @@ from tests.support.requirements import EXAMPLES, program, shared
 from tests.support.wrappings import WRAPPINGS
 from torchloupe.dialects import MARKER
 from torchloupe.dialects.building import DEEPEST_NESTING
+from torchloupe.export.boxes import pictures
 from torchloupe.export.dot import to_dot
-from torchloupe.export.picture import pictures
 from torchloupe.ide.formatting import format_dump
 from torchloupe.ide.hints import HintKinds, hints
 from torchloupe.ide.hover import hover

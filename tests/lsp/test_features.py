@@ -249,4 +249,4 @@ def test_every_format_has_every_feature(client, name):
     assert (renamed.problems, len(essence(renamed)[0])) == ([], len(graph.nodes))
     assert client.request(
         "torchloupe/scene", uri=document.uri, title="", position=document.position(0)
-    )["pictures"][0]["edges"]
+    )["operands"]

@@ -19,8 +19,7 @@ def test_capture_runs_the_editors_text_and_reports_stages_and_output(client):
     path = EXAMPLES / "cnn.py"
     text = path.read_text().replace("classes: int = 10", "classes: int = 7") + "print('hello')"
     result = client.request("torchloupe/capture", **order(path, text=text))
-    output = result["scene"]["pictures"][0]["boxes"][-1]
-    assert (output["title"], output["lines"]) == ("output", ["f32[8, 7]"])
+    assert "f32[8, 7]" in [type["text"] for type in result["scene"]["types"]]
     for event in ({"stage": "Running SmallCNN on cpu"}, {"output": "hello\n"}):
         client.wait_for(
             lambda message, e=event: message.get("params") == {"token": "r", "value": e}

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 import graphviz
 
-from torchloupe.export.picture import Picture
+from torchloupe.export.boxes import Picture
 from torchloupe.ir.failure import Failure
-from torchloupe.ir.graph import Kind
 
 MOST_BOXES_IN_AN_IMAGE = 5000
 _MOST_BOXES_LAID_OUT_WITH_CARE = 400
@@ -16,13 +15,14 @@ _QUICK_LAYOUT = {"nslimit": "1", "nslimit1": "1", "mclimit": "0.1", "splines": "
 _LONGEST_PNG_SIDE_IN_INCHES = 160
 
 # torchviz's colours, so that its users know them and the DOT reader gets each kind back.
-_FILLS: dict[Kind, str] = {
+_FILLS: dict[str, str] = {
     "parameter": "lightblue",
     "saved tensor": "orange",
     "output": "darkolivegreen1",
     "view base": "darkolivegreen3",
     "input": "lemonchiffon",
     "error": "lightcoral",
+    "group": "lavender",
 }
 
 
@@ -36,7 +36,7 @@ def to_image(pictures: Sequence[Picture], format: str) -> bytes:
         raise Failure(
             "usage",
             f"The picture has {boxes:,} nodes, and the limit for an image is "
-            f"{MOST_BOXES_IN_AN_IMAGE:,}. Write .json or .gv, or render a part of the model.",
+            f"{MOST_BOXES_IN_AN_IMAGE:,}. Give a smaller --depth, or write .html.",
         )
     digraph = _digraph(pictures)
     if boxes > _MOST_BOXES_LAID_OUT_WITH_CARE:
@@ -70,7 +70,7 @@ def _digraph(pictures: Sequence[Picture]) -> graphviz.Digraph:
     digraph = graphviz.Digraph(
         graph_attr={"ranksep": "0.3", "labeljust": "l", "color": "gray70", **font},
         node_attr={"shape": "box", "style": "filled,rounded", "color": "gray50", **font},
-        edge_attr={"color": "gray40", "arrowsize": "0.7"},
+        edge_attr={"color": "gray40", "arrowsize": "0.7", **font},
     )
     if any(picture.has_inferred for picture in pictures):
         digraph.graph_attr["label"] = "~ marks an inferred shape"
@@ -97,4 +97,6 @@ def _add(digraph: graphviz.Digraph, picture: Picture, prefix: str) -> None:
         frames[index].name = f"cluster_{prefix}{index}"
         frames[index].attr(label=_text(group.title))
         frames[group.parent].subgraph(frames[index])
-    digraph.edges((f"{prefix}{tail}", f"{prefix}{head}") for tail, head in picture.edges)
+    for tail, head in picture.edges:
+        label = picture.edge_labels.get((tail, head))
+        digraph.edge(f"{prefix}{tail}", f"{prefix}{head}", label and _text(f" {label}"))

@@ -6,11 +6,13 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from torchloupe.export.dot import to_dot, to_image
+from torchloupe.export.boxes import pictures
+from torchloupe.export.overview import overviews
 from torchloupe.export.page import to_page
-from torchloupe.export.picture import pictures, scene
+from torchloupe.export.picture import scene
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Graph
+from torchloupe.ir.overlay import Overlay
 from torchloupe.ir.saved import to_json
 
 SUFFIXES = (".html", ".svg", ".png", ".pdf", ".gv", ".json")
@@ -24,17 +26,40 @@ def check_destination(path: Path) -> None:
         raise Failure("usage", f"Cannot write {path}: create the folder {path.parent} first.")
 
 
-def write(path: Path, title: str, caption: str, graphs: Sequence[Graph]) -> None:
+def write(
+    path: Path,
+    title: str,
+    caption: str,
+    graphs: Sequence[Graph],
+    *,
+    depth: int | None = None,
+    overlays: Sequence[Overlay] = (),
+) -> None:
+    """An image has `depth` levels of groups open, or else as many as keep it readable."""
     format = path.suffix.lower()[1:]
     content: str | bytes
     if format == "json":
         content = json.dumps(to_json(graphs)) + "\n"
     elif format == "html":
-        content = to_page(scene(title, caption, graphs))
+        content = to_page(scene(title, caption, graphs, overlays=overlays))
     else:
-        drawn = pictures(graphs)
-        content = to_dot(drawn) if format == "gv" else to_image(drawn, format)
+        content = _with_graphviz(format, graphs, depth)
     _replace(path, content if isinstance(content, bytes) else content.encode(errors="replace"))
+
+
+def _with_graphviz(format: str, graphs: Sequence[Graph], depth: int | None) -> str | bytes:
+    try:
+        # The editor's server and a user's own environment can lack the package.
+        from torchloupe.export.dot import to_dot, to_image
+    except ImportError as error:
+        raise Failure(
+            "usage",
+            f"Writing .{format} needs the graphviz package. "
+            "Run `pip install graphviz`, or write .html, which needs nothing.",
+        ) from error
+    if format == "gv":
+        return to_dot(pictures(graphs))
+    return to_image(overviews(graphs, depth), format)
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -10,19 +10,21 @@ from torchloupe.ir.failure import Failure
 
 _VIEWER = Path(__file__).with_name("viewer")
 
+# extension/viewer/page.ts makes the same page, for the panel and for its exports.
 _PAGE = """<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; \
-style-src 'nonce-{nonce}'; script-src 'nonce-{nonce}' 'wasm-unsafe-eval'; worker-src blob:">
+style-src 'nonce-{nonce}'; script-src 'nonce-{nonce}' 'wasm-unsafe-eval'; worker-src blob:; \
+img-src data:">
 <title>{title}</title>
-<style nonce="{nonce}">{style}</style>
+<style id="style" nonce="{nonce}">{style}</style>
 </head>
 <body>
 <script id="scene" type="application/json">{scene}</script>
-<script nonce="{nonce}">{script}</script>
+<script id="script" nonce="{nonce}">{script}</script>
 </body>
 </html>
 """
@@ -42,6 +44,15 @@ def to_page(scene: dict[str, Any]) -> str:
         title=html.escape(scene["title"]),
         style=style,
         # No `<` is left, so no label can end the script element.
-        scene=json.dumps(scene).replace("<", "\\u003c"),
+        scene=json.dumps(scene, separators=(",", ":")).replace("<", "\\u003c"),
         script=script,
+    )
+
+
+def to_notebook_html(scene: dict[str, Any], height: int = 640) -> str:
+    """The page in a frame of its own, which can reach neither the notebook nor its kernel."""
+    return (
+        f'<iframe title="{html.escape(scene["title"])}" sandbox="allow-scripts allow-downloads" '
+        f'style="width: 100%; height: {height}px; border: 1px solid #8884; border-radius: 6px" '
+        f'srcdoc="{html.escape(to_page(scene))}"></iframe>'
     )

@@ -1,0 +1,67 @@
+/** The row under the canvas: the legend, what is flagged, and the zoom. */
+
+import { cssName } from "../drawing/colours";
+import { legend } from "../drawing/legend";
+import { button, html } from "../elements";
+import { groupBy } from "../model/collections";
+import type { Viewer } from "../viewer";
+import { counted, flagName } from "../wording";
+import { zoom, ZOOM_STEP } from "./keyboard";
+
+export function footer(viewer: Viewer): HTMLElement {
+  const { tree, stage } = viewer;
+  const keys = html("div", { class: "legend", role: "list", "aria-label": "Legend" });
+  const size = html("span", { class: "size" });
+  let described = stage.sheet;
+  viewer.listeners.push(() => {
+    if (!stage.sheet || stage.sheet === described) return;
+    described = stage.sheet;
+    const entries = legend(tree, stage.sheet).map(({ swatches, text }) =>
+      html("span", { class: "key", role: "listitem", title: text }, [
+        ...swatches.map((each) => html("i", { class: each })),
+        html("span", {}, [text]),
+      ]),
+    );
+    keys.replaceChildren(...entries);
+    const orders = tree.scene.items.order.slice(viewer.root, tree.end(viewer.root));
+    const nodes = orders.filter((order) => order >= 0).length;
+    size.textContent = counted(nodes, "node");
+    stage.canvas.setAttribute("aria-label", `${tree.name(viewer.root)}: ${size.textContent}`);
+    if (nodes === 0) viewer.onNotice?.("This graph has no nodes.");
+  });
+  return html("footer", {}, [
+    keys,
+    ...alerts(viewer),
+    size,
+    button("−", "Zoom out (-)", () => {
+      zoom(viewer, 1 / ZOOM_STEP);
+    }),
+    button("+", "Zoom in (+)", () => {
+      zoom(viewer, ZOOM_STEP);
+    }),
+    button("Fit", "Fit the whole graph (0)", () => {
+      viewer.fit();
+    }),
+  ]);
+}
+
+/** A button for each flag, which goes from one flagged node to the next. */
+function alerts(viewer: Viewer): HTMLElement[] {
+  const { tree } = viewer;
+  const { items, values, legend = [] } = tree.scene.flags;
+  const places = [...items.keys()].filter((place) => !tree.isGroup(items[place] ?? 0));
+  const byFlag = groupBy(places, (place) => legend[values[place] ?? 0]);
+  return legend.flatMap((flag) => {
+    const nodes = byFlag
+      .get(flag)
+      ?.map((place) => items[place] ?? 0)
+      .sort((a, b) => a - b);
+    if (!nodes) return [];
+    const label = `${nodes.length > 1 ? `${nodes.length.toLocaleString("en")} ` : ""}${flagName(flag)}`;
+    const alert = button(label, `Go to the next node flagged: ${flagName(flag)}`, () => {
+      viewer.reveal(nodes.find((node) => node > viewer.state.selected) ?? nodes[0] ?? 0);
+    });
+    alert.className = `alert flag-${cssName(flag)}`;
+    return [alert];
+  });
+}

@@ -1,0 +1,98 @@
+/** The row of controls above the canvas. */
+
+import { button, html, toggleButton } from "../elements";
+import { exported, FORMAT_NAMES } from "../exports/formats";
+import type { Host } from "../host";
+import { EXPORT_FORMATS } from "../messages";
+import { BY_KIND, type Options } from "../model/state";
+import type { Viewer } from "../viewer";
+import { KEYS } from "./keyboard";
+import { menu } from "./menu";
+
+export function toolbar(viewer: Viewer, host: Host, search: HTMLElement): HTMLElement {
+  const { title, pictures } = viewer.tree.scene;
+  const { changeInputs } = host;
+  return html("header", {}, [
+    html("h1", { title }, [title]),
+    ...(pictures.length > 1 ? [picturePicker(viewer)] : []),
+    search,
+    colourPicker(viewer),
+    menu("View", () => viewChoices(viewer)),
+    menu("Export", () => exportChoices(viewer, host)),
+    ...(changeInputs ? [button("Inputs…", "Change the model's inputs", changeInputs)] : []),
+  ]);
+}
+
+function picker(
+  label: string,
+  names: string[],
+  onPick: (index: number) => void,
+): HTMLSelectElement {
+  const options = names.map((name) => html("option", {}, [name]));
+  const element = html("select", { "aria-label": label, title: label }, options);
+  element.addEventListener("change", () => {
+    onPick(element.selectedIndex);
+  });
+  return element;
+}
+
+function picturePicker(viewer: Viewer): HTMLSelectElement {
+  const names = viewer.tree.scene.pictures.map(({ name }) => name);
+  const element = picker("Graph", names, (picture) => {
+    viewer.showOverview(picture);
+  });
+  viewer.listeners.push(() => (element.selectedIndex = viewer.state.picture));
+  return element;
+}
+
+function colourPicker(viewer: Viewer): HTMLSelectElement {
+  const names = ["Kind", ...viewer.tree.scene.colourings.map(({ title }) => title)];
+  const element = picker("Colour by", names, (index) => {
+    viewer.colourBy(index + BY_KIND);
+  });
+  element.selectedIndex = viewer.state.colouring - BY_KIND;
+  return element;
+}
+
+function viewChoices(viewer: Viewer): HTMLElement[] {
+  const option = (name: keyof Options, label: string): HTMLElement =>
+    toggleButton(label, label, viewer.state.options[name], () => {
+      viewer.flip(name);
+    });
+  const command = (label: string, run: () => void): HTMLElement => button(label, label, run);
+  const keys = KEYS.flatMap(([key, meaning]) => [html("dt", {}, [key]), html("dd", {}, [meaning])]);
+  return [
+    option("isSideways", "Left to right"),
+    option("followsGradients", "Follow the gradients"),
+    option("showsNoise", "Show folded nodes and hub edges"),
+    html("hr"),
+    command("Overview", () => {
+      viewer.showOverview();
+    }),
+    command("Open the next level", () => {
+      viewer.openNextLevel();
+    }),
+    command("Close all groups", () => {
+      viewer.closeAll();
+    }),
+    html("hr"),
+    html("dl", { class: "keys" }, keys),
+  ];
+}
+
+function exportChoices(viewer: Viewer, host: Host): HTMLElement[] {
+  return EXPORT_FORMATS.map((format) =>
+    button(FORMAT_NAMES[format], `Export as ${FORMAT_NAMES[format]}`, () => {
+      exported(viewer, format).then(
+        (content) => {
+          host.save(format, content);
+        },
+        (error: unknown) => {
+          viewer.onNotice?.(
+            `The export failed (${String(error)}). Close some groups, or export SVG.`,
+          );
+        },
+      );
+    }),
+  );
+}

@@ -1,0 +1,177 @@
+/** Draws a sheet as SVG. */
+
+import { svg } from "../elements";
+import { STEPPER_BUTTON } from "../layout/arranging";
+import {
+  type BoxPiece,
+  type FramePiece,
+  HEADING_HEIGHT,
+  type Position,
+  type Wire,
+} from "../layout/pieces";
+import type { Sheet } from "../layout/sheet";
+import type { Link } from "../model/cut";
+import type { State } from "../model/state";
+import type { Tree } from "../model/tree";
+import { cssName, flagOf } from "./colours";
+import { FONTS, LINE_HEIGHT, type Ruler, TOGGLE, type Word, WORD_GAP } from "./faces";
+
+const STACK_STEP = 3;
+
+export class Drawing {
+  readonly element: SVGGElement;
+  readonly items = new Map<number, SVGGElement>();
+  readonly wires: { element: SVGElement; links: Link[] }[] = [];
+  /** Frames are at the back, and boxes in front. */
+  private readonly layers = { frames: svg("g"), wires: svg("g"), boxes: svg("g") };
+
+  constructor(
+    private readonly tree: Tree,
+    private readonly state: State,
+    private readonly sheet: Sheet,
+    private readonly ruler: Ruler,
+  ) {
+    this.contents(sheet.root, { x: 0, y: 0 }, 1);
+    this.element = svg("g", {}, Object.values(this.layers));
+  }
+
+  private contents({ children, wires }: FramePiece, origin: Position, depth: number): void {
+    for (const wire of wires) this.wire(wire, origin);
+    for (const { piece, at } of children) {
+      const corner = { x: origin.x + at.x, y: origin.y + at.y };
+      const element = piece.type === "frame" ? this.frame(piece) : this.box(piece);
+      element.setAttribute("transform", `translate(${corner.x},${corner.y})`);
+      element.dataset.item = `${piece.item}`;
+      this.layers[piece.type === "frame" ? "frames" : "boxes"].append(element);
+      if (piece.type !== "stub") this.describe(element, piece.item, depth);
+      if (piece.type === "frame") this.contents(piece, corner, depth + 1);
+    }
+  }
+
+  private describe(element: SVGGElement, item: number, depth: number): void {
+    const { tree } = this;
+    const flag = flagOf(tree, this.state, item);
+    const kind = tree.text("kind", item);
+    const types = tree.outputs(item).map(({ type }) => type.text);
+    const name = tree.isGroup(item) ? tree.name(item) : tree.text("label", item);
+    const figure = this.sheet.colours.figure(item);
+    const words = [name, kind, ...types.slice(0, 4), tree.text("line", item), figure, flag];
+    element.id = `item-${item}`;
+    element.classList.add(`kind-${cssName(kind)}`);
+    if (flag) element.classList.add(`flag-${cssName(flag)}`);
+    if (tree.extras(item).difference) element.classList.add("different");
+    element.setAttribute("role", "treeitem");
+    element.setAttribute("aria-level", `${depth}`);
+    element.setAttribute("aria-label", words.filter(Boolean).join(", "));
+    if (tree.isGroup(item)) {
+      element.setAttribute("aria-expanded", `${this.sheet.cut.contents.has(item)}`);
+    }
+    element.prepend(svg("title", {}, [words.filter(Boolean).join(" · ")]));
+    this.items.set(item, element);
+  }
+
+  private box({ type, item, face, body, labels }: BoxPiece): SVGGElement {
+    const isGroup = type === "box" && this.tree.isGroup(item);
+    const middle = body.x + (body.width + (isGroup ? TOGGLE - 4 : 0)) / 2;
+    const top = body.y + (body.height - face.lines.length * LINE_HEIGHT) / 2;
+    const lines = face.lines.flatMap((words, row) =>
+      this.line(words, middle - this.ruler.width(words) / 2, top + (row + 0.5) * LINE_HEIGHT),
+    );
+    if (type === "stub")
+      return svg("g", { class: "stub" }, [svg("rect", { ...body, rx: 8 }), ...lines]);
+    const cards = (isGroup && this.tree.isRepeat(item) ? [2, 1] : []).map((steps) =>
+      card({ ...body, x: body.x + steps * STACK_STEP, y: body.y - steps * STACK_STEP }),
+    );
+    const shapes = labels.flatMap(({ word, middle: at, stem: [from, to] }) => [
+      svg("path", { class: "stem", d: `M${from.x},${from.y}L${to.x},${to.y}` }),
+      ...this.line([word], at.x - this.ruler.width([word]) / 2, at.y),
+    ]);
+    const classes = `node ${isGroup ? "group" : ""} ${this.sheet.colours.cssClass(item)}`;
+    return svg("g", { class: classes }, [
+      ...cards,
+      svg("rect", { ...body, rx: isGroup ? 8 : 5 }),
+      ...(isGroup
+        ? [control("toggle", "M-2,-4L2,0L-2,4", body.x + 12, body.y + body.height / 2)]
+        : []),
+      ...lines,
+      ...shapes,
+    ]);
+  }
+
+  private frame({ width, height, heading, stepper }: FramePiece): SVGGElement {
+    const y = HEADING_HEIGHT / 2 + 1;
+    const element = svg("g", { class: "frame" }, [
+      svg("rect", { width, height, rx: 9 }),
+      svg("path", { class: "heading", d: `M0,0h${width}v${HEADING_HEIGHT}H0z` }),
+      control("toggle", "M-4,-2L0,2L4,-2", 12, y),
+      ...this.line(heading, TOGGLE + 4, y),
+    ]);
+    if (stepper) {
+      const right = width - STEPPER_BUTTON - 3;
+      const left = right - this.ruler.width([stepper]);
+      element.append(
+        control("previous", "M2,-3.5L-2,0L2,3.5", left - STEPPER_BUTTON / 2, y),
+        ...this.line([stepper], left, y),
+        control("next", "M-2,-3.5L2,0L-2,3.5", right + STEPPER_BUTTON / 2, y),
+      );
+    }
+    return element;
+  }
+
+  private line(words: Word[], left: number, y: number): SVGTextElement[] {
+    return words.map(({ text, style }, index) => {
+      const [weight, size, family] = FONTS[style];
+      const x = left + (index && this.ruler.width(words.slice(0, index)) + WORD_GAP);
+      const font = { "font-weight": weight, "font-size": size };
+      return svg("text", { class: `${style} in-${family}`, x, y, ...font }, [text]);
+    });
+  }
+
+  private wire({ points, links, startsAtBox, endsAtBox }: Wire, origin: Position): void {
+    const { isSideways, followsGradients } = this.state.options;
+    const placed = points.map(({ x, y }) => ({ x: x + origin.x, y: y + origin.y }));
+    if (followsGradients) placed.reverse();
+    const element = svg("g", { class: "edge" }, [svg("path", { d: curve(placed, isSideways) })]);
+    if (followsGradients ? startsAtBox : endsAtBox) element.append(arrowhead(placed, isSideways));
+    this.layers.wires.append(element);
+    this.wires.push({ element, links });
+  }
+}
+
+function control(action: string, d: string, x: number, y: number): SVGGElement {
+  return svg(
+    "g",
+    { class: `control ${action}`, "data-action": action, transform: `translate(${x},${y})` },
+    [svg("circle", { r: 9 }), svg("path", { d })],
+  );
+}
+
+function card({ x, y, width, height }: Position & { width: number; height: number }): SVGElement {
+  const [w, h] = [width - 16, height - 16];
+  const corner = (dx: number, dy: number): string => `a8,8 0 0 1 ${dx},${dy}`;
+  const d = `M${x + 8},${y}h${w}${corner(8, 8)}v${h}${corner(-8, 8)}h${-w}${corner(-8, -8)}v${-h}${corner(8, -8)}`;
+  return svg("path", { class: "card", d });
+}
+
+/** Straight along the flow, and an S wherever it changes lane. */
+function curve(points: Position[], isSideways: boolean): string {
+  const steps = points.map(({ x, y }, index) => {
+    const from = points[index - 1];
+    if (!from) return `M${x},${y}`;
+    if (from.x === x || from.y === y) return `L${x},${y}`;
+    const [middleX, middleY] = [(from.x + x) / 2, (from.y + y) / 2];
+    const controls = isSideways
+      ? `${middleX},${from.y} ${middleX},${y}`
+      : `${from.x},${middleY} ${x},${middleY}`;
+    return `C${controls} ${x},${y}`;
+  });
+  return steps.join("");
+}
+
+function arrowhead(points: Position[], isSideways: boolean): SVGPathElement {
+  const { x, y } = points.at(-1) ?? { x: 0, y: 0 };
+  const before = points.findLast((each) => (isSideways ? each.x !== x : each.y !== y));
+  const back = 6 * Math.sign(before ? (isSideways ? before.x - x : before.y - y) : -1);
+  const d = isSideways ? `M${x},${y}l${back},-3v6z` : `M${x},${y}l-3,${back}h6z`;
+  return svg("path", { class: "arrowhead", d });
+}

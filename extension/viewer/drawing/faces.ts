@@ -1,0 +1,150 @@
+/** The words on each box and frame, and the room that they need. */
+
+import { html } from "../elements";
+import { entry } from "../model/collections";
+import type { Cut } from "../model/cut";
+import type { State } from "../model/state";
+import type { Tree } from "../model/tree";
+import { flagName, shorten } from "../wording";
+import { type Colours, flagOf } from "./colours";
+
+export type Style = "title" | "tag" | "detail" | "shape" | "badge" | "figure" | "flag" | "differs";
+export interface Word {
+  text: string;
+  style: Style;
+}
+
+export interface Face {
+  lines: Word[][];
+  width: number;
+  height: number;
+}
+
+/** Weight, size and family. Drawing and measuring both go by this. */
+export const FONTS: Record<Style, [weight: number, size: number, family: "text" | "code"]> = {
+  title: [600, 12.5, "text"],
+  badge: [700, 12.5, "text"],
+  tag: [400, 11, "code"],
+  shape: [400, 11, "code"],
+  detail: [400, 11, "text"],
+  figure: [600, 11, "text"],
+  flag: [700, 11, "text"],
+  differs: [600, 11, "text"],
+};
+export const LINE_HEIGHT = 15;
+export const WORD_GAP = 7;
+export const TOGGLE = 18;
+const PADDING = { x: 11, y: 4.5 };
+const LONGEST_SHAPE = 44;
+const MOST_OWN_TYPES = 3;
+/** These show their type in the box; an op shows it on the edge. */
+const TENSOR_KINDS = new Set([
+  "input",
+  "parameter",
+  "constant",
+  "saved tensor",
+  "output",
+  "view base",
+]);
+
+export const shapeWord = (type: string): Word => ({
+  text: shorten(type, LONGEST_SHAPE),
+  style: "shape",
+});
+
+export class Ruler {
+  private readonly context = html("canvas").getContext("2d");
+  private readonly widths = new Map<string, number>();
+  readonly families: Record<"text" | "code", string>;
+
+  constructor() {
+    const style = getComputedStyle(document.body);
+    this.families = { text: style.fontFamily, code: style.getPropertyValue("--code-font") };
+  }
+
+  width(words: Word[]): number {
+    const sum = words.reduce((total, word) => total + this.wordWidth(word) + WORD_GAP, 0);
+    return Math.max(Math.ceil(sum) - WORD_GAP, 0);
+  }
+
+  private wordWidth({ text, style }: Word): number {
+    return entry(this.widths, `${style} ${text}`, () => {
+      const [weight, size, family] = FONTS[style];
+      if (!this.context) return text.length * size;
+      this.context.font = `${weight} ${size}px ${this.families[family]}`;
+      this.context.textRendering = "geometricPrecision";
+      return this.context.measureText(text).width;
+    });
+  }
+}
+
+export class Faces {
+  constructor(
+    private readonly tree: Tree,
+    private readonly state: State,
+    private readonly cut: Cut,
+    private readonly colours: Colours,
+    readonly ruler: Ruler,
+  ) {}
+
+  box(item: number): Face {
+    const { tree } = this;
+    const types = this.holdsItsType(item) ? this.ownTypes(item).filter(Boolean).map(shapeWord) : [];
+    const lines = [
+      [...this.name(item), ...word(tree.text("tag", item), "tag")],
+      ...types.map((type) => [type]),
+      word(tree.text("line", item), "detail"),
+      this.marks(item),
+    ].filter((line) => line.length > 0);
+    const toggle = tree.isGroup(item) ? TOGGLE : 0;
+    const width = Math.max(...lines.map((line) => this.ruler.width(line))) + 2 * PADDING.x + toggle;
+    return {
+      lines,
+      width: 2 * Math.ceil(width / 2),
+      height: lines.length * LINE_HEIGHT + 2 * PADDING.y,
+    };
+  }
+
+  heading(frame: number): Word[] {
+    return [...this.name(frame), ...this.marks(frame)];
+  }
+
+  /** Which round a repeat shows, as in `3 / 80`. */
+  stepper(frame: number): Word | undefined {
+    const round = this.cut.shownRounds.get(frame);
+    if (round === undefined) return undefined;
+    const rounds = this.tree.children(frame);
+    const isNamed = ["module", "named"].includes(this.tree.text("kind", round));
+    const place = `${rounds.indexOf(round) + 1} of ${rounds.length}`;
+    const name = /[^.]*\.?\d+\D*$/.exec(this.tree.text("title", round))?.[0];
+    return { text: isNamed && name && name.length < 20 ? name : place, style: "detail" };
+  }
+
+  holdsItsType(item: number): boolean {
+    return TENSOR_KINDS.has(this.tree.text("kind", item));
+  }
+
+  ownTypes(item: number): string[] {
+    const types = [...new Set(this.tree.outputs(item).map(({ type }) => type.text))];
+    return types.length > MOST_OWN_TYPES ? [`${types.length} shapes`] : types;
+  }
+
+  private name(item: number): Word[] {
+    const { tree } = this;
+    const rounds = tree.isRepeat(item) ? `×${tree.children(item).length.toLocaleString("en")}` : "";
+    return [{ text: tree.text("title", item), style: "title" }, ...word(rounds, "badge")];
+  }
+
+  private marks(item: number): Word[] {
+    const { tree } = this;
+    const { difference } = tree.extras(item);
+    const flag = tree.text("kind", item) === "error" ? "" : flagOf(tree, this.state, item);
+    return [
+      ...word(this.colours.figure(item), "figure"),
+      ...word(flagName(flag), "flag"),
+      ...word(difference ? `≠ ${difference}` : "", "differs"),
+    ];
+  }
+}
+
+const word = (text: string, style: Style): Word[] => (text ? [{ text, style }] : []);

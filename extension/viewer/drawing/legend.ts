@@ -1,0 +1,41 @@
+/** What the colours on a sheet mean, for the footer and for exported images. */
+
+import type { Sheet } from "../layout/sheet";
+import type { Tree } from "../model/tree";
+import { cssName, HEATS, valueText } from "./colours";
+
+export interface Key {
+  /** The classes of its swatches. */
+  swatches: string[];
+  text: string;
+}
+
+export function legend(tree: Tree, { boxes, colours, cut }: Sheet): Key[] {
+  const keys: Key[] = [];
+  const { colouring, range } = colours;
+  if (!colouring) {
+    const kinds = new Set(
+      boxes.map((box) => (tree.isGroup(box) ? "group" : tree.text("kind", box))),
+    );
+    const swatch = (kind: string): string => (kind === "group" ? kind : `kind-${cssName(kind)}`);
+    keys.push(...[...kinds].sort().map((kind) => ({ swatches: [swatch(kind)], text: kind })));
+  } else if (colouring.legend) {
+    const values = [...new Set(boxes.flatMap((box) => colours.value(box) ?? []))].sort(
+      (a, b) => a - b,
+    );
+    keys.push({ swatches: [], text: `${colouring.title}:` });
+    for (const value of values) {
+      keys.push({ swatches: [colours.cssClassOf(value)], text: valueText(colouring, value) });
+    }
+  } else {
+    const [least, most] = range.map((each) => valueText(colouring, each));
+    const swatches = Array.from({ length: HEATS }, (_, step) => `heat heat-${step}`);
+    keys.push({ swatches: [], text: `${colouring.title}:` });
+    keys.push({ swatches, text: `${least} to ${most}${colouring.isSum ? "" : ", logarithmic"}` });
+  }
+  const isInferred = (text: string): boolean => text.startsWith("~");
+  const hasInferred =
+    cut.links.some(({ type }) => isInferred(type)) ||
+    boxes.some((box) => tree.outputs(box).some(({ type }) => isInferred(type.text)));
+  return hasInferred ? [...keys, { swatches: [], text: "~ inferred shape" }] : keys;
+}

@@ -1,0 +1,46 @@
+/** The files that the viewer can make. */
+
+import type { ExportFormat } from "../messages";
+import { toPlace } from "../model/place";
+import { page } from "../page";
+import type { Viewer } from "../viewer";
+import { toDot } from "./dot";
+import { toPng, toSvg } from "./image";
+import { toSaved } from "./saved";
+
+export const FORMAT_NAMES: Record<ExportFormat, string> = {
+  svg: "SVG",
+  png: "PNG",
+  gv: "DOT",
+  json: "JSON",
+  html: "HTML",
+};
+
+export async function exported(viewer: Viewer, format: ExportFormat): Promise<Blob> {
+  const { tree, state, stage } = viewer;
+  if (!stage.sheet) throw new Error("nothing is drawn yet");
+  switch (format) {
+    case "svg":
+      return new Blob([toSvg(viewer).text]);
+    case "png":
+      return toPng(viewer);
+    case "gv":
+      return new Blob([toDot(tree, stage.sheet, state.options)]);
+    case "json":
+      return new Blob([JSON.stringify(toSaved(tree)), "\n"]);
+    case "html":
+      return new Blob([toPage(viewer)]);
+  }
+}
+
+function toPage({ tree, state, stage }: Viewer): string {
+  const own = (id: string): string => document.getElementById(id)?.textContent ?? "";
+  const random = crypto.getRandomValues(new Uint32Array(4));
+  return page({
+    title: tree.scene.title,
+    nonce: [...random].map((each) => each.toString(16)).join(""),
+    style: own("style"),
+    script: own("script"),
+    data: { scene: tree.scene, place: toPlace(tree, { ...state, view: stage.camera.view }) },
+  });
+}

@@ -1,0 +1,47 @@
+/** Chooses the groups that are open at first: the largest, for as long as the text can be read. */
+
+import { rootOf, type State } from "../model/state";
+import type { Tree } from "../model/tree";
+import type { Sheet } from "./sheet";
+
+const MOST_TRIES = 14;
+const MOST_BOXES = 45;
+/** Opening a lesser group would show detail, and not the architecture. */
+const LEAST_SHARE = 0.08;
+
+export async function overview(
+  tree: Tree,
+  state: State,
+  layOut: () => Promise<Sheet>,
+  isReadable: (sheet: Sheet) => boolean,
+): Promise<Sheet> {
+  const root = rootOf(tree, state);
+  const size = (item: number): number => tree.end(item) - item;
+  const isSmall = tree.scene.pictures[state.picture]?.isSmall;
+  for (let item = root; item < tree.end(root); item++) {
+    if (isSmall && tree.isGroup(item)) state.open.add(item);
+    else state.open.delete(item);
+  }
+  let sheet = await layOut();
+  const tried = new Set<number>();
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    const closed = sheet.boxes.filter(
+      (box) => tree.isGroup(box) && !tried.has(box) && tree.text("kind", box) !== "crowd",
+    );
+    const largest = closed.reduce((a, b) => (size(b) > size(a) ? b : a), closed[0] ?? root);
+    if (closed.length === 0 || size(largest) < LEAST_SHARE * size(root)) break;
+    // Siblings of one family, such as a network's stages, open together or not at all.
+    const family = (box: number): string =>
+      `${tree.parent(box)} ${tree.text("title", box).replace(/\d+/g, "")}`;
+    const group = closed.filter((box) => family(box) === family(largest));
+    for (const box of group) {
+      tried.add(box);
+      state.open.add(box);
+    }
+    const opened = await layOut();
+    const isAlone = size(largest) > 0.9 * size(root) && sheet.boxes.length < 4;
+    if (isAlone || (opened.boxes.length <= MOST_BOXES && isReadable(opened))) sheet = opened;
+    else for (const box of group) state.open.delete(box);
+  }
+  return sheet;
+}

@@ -1,0 +1,137 @@
+/** What is on screen: the open groups as frames, the boxes in them, and the links between boxes. */
+
+import { groupBy } from "./collections";
+import { type Neighbourhood, neighbourhood } from "./reach";
+import { ALL_ROUNDS, isFolded, rootOf, type State } from "./state";
+import type { Tree } from "./tree";
+
+/** All the edges between two boxes that carry one type. */
+export interface Link {
+  tail: number;
+  head: number;
+  type: string;
+}
+
+const MOST_TYPES_FROM_A_BOX = 3;
+
+export class Cut {
+  readonly root: number;
+  /** The root, and each open group. */
+  readonly contents = new Map<number, number[]>();
+  /** For each box and frame on screen, the frame around it. */
+  readonly frameOf = new Map<number, number>();
+  /** For each open repeat that shows one round, that round. */
+  readonly shownRounds = new Map<number, number>();
+  readonly links: Link[];
+  readonly nearby?: Neighbourhood;
+  private readonly boxes: Int32Array;
+  private readonly hiddenBy: Int32Array;
+
+  constructor(
+    private readonly tree: Tree,
+    private readonly state: State,
+  ) {
+    this.root = rootOf(tree, state);
+    this.boxes = new Int32Array(tree.count).fill(-1);
+    this.hiddenBy = new Int32Array(tree.count).fill(-1);
+    this.nearby = state.focus && neighbourhood(tree, state, state.focus.item, state.focus.reach);
+    this.contents.set(this.root, this.fill(this.root, this.root));
+    this.links = this.findLinks();
+  }
+
+  /** The box that holds a node, or its counterpart in the round that is shown; else -1. */
+  boxOf(node: number): number {
+    return this.boxes[isFolded(this.tree, this.state, node) ? this.tree.host(node) : node] ?? -1;
+  }
+
+  /** The open repeat that hides the node in one of its other rounds; else -1. */
+  hider(node: number): number {
+    return this.hiddenBy[node] ?? -1;
+  }
+
+  /** The box or frame that is, or else most closely holds, the item. */
+  nearest(item: number): number {
+    const start = isFolded(this.tree, this.state, item) ? this.tree.host(item) : item;
+    return this.tree.path(start).findLast((each) => this.frameOf.has(each)) ?? -1;
+  }
+
+  /** From the outermost frame inside the root down to the item itself. */
+  framesTo(item: number): number[] {
+    const frame = this.frameOf.get(item);
+    return frame === undefined ? [] : [...this.framesTo(frame), item];
+  }
+
+  private isOpen(group: number): boolean {
+    const { focus, open } = this.state;
+    return focus ? group !== focus.item : open.has(group);
+  }
+
+  private fill(group: number, frame: number): number[] {
+    const { tree, state, nearby } = this;
+    let children = tree.children(group);
+    const round = nearby || !tree.isRepeat(group) ? undefined : (state.rounds.get(group) ?? 0);
+    const shown = round === undefined || round === ALL_ROUNDS ? undefined : children[round];
+    if (shown !== undefined) {
+      this.shownRounds.set(group, shown);
+      const isPlain = tree.isGroup(shown) && !tree.isRepeat(shown);
+      const contents = isPlain ? this.fill(shown, frame) : [this.add(shown, frame)];
+      for (const other of children.filter((each) => each !== shown)) {
+        this.hiddenBy.fill(group, other, tree.end(other));
+        this.standIn(other, shown);
+      }
+      return contents;
+    }
+    children = children.filter((each) => !isFolded(tree, state, each));
+    if (nearby) children = children.filter((each) => nearby.items.has(each));
+    return children.map((child) => this.add(child, frame));
+  }
+
+  private add(item: number, frame: number): number {
+    this.frameOf.set(item, frame);
+    if (this.tree.isGroup(item) && this.isOpen(item))
+      this.contents.set(item, this.fill(item, item));
+    else this.boxes.fill(item, item, this.tree.end(item));
+    return item;
+  }
+
+  private standIn(hidden: number, shown: number): void {
+    const { tree, boxes } = this;
+    const box = boxes[shown] ?? -1;
+    if (box >= 0) {
+      boxes.fill(box, hidden, tree.end(hidden));
+      return;
+    }
+    let [a, b] = [hidden + 1, shown + 1];
+    for (; a < tree.end(hidden) && b < tree.end(shown); [a, b] = [tree.end(a), tree.end(b)]) {
+      // Rounds have the same ops, but one may also hold a weight that they all share.
+      if (tree.text("kind", a) === tree.text("kind", b)) this.standIn(a, b);
+    }
+  }
+
+  private findLinks(): Link[] {
+    const { tree, state } = this;
+    const isGone = (node: number): boolean => isFolded(tree, state, node) && tree.isDetached(node);
+    const links: Link[] = [];
+    tree.forEachEdge(this.root, (producer, port, user) => {
+      const [tail, head] = [this.boxOf(producer), this.boxOf(user)];
+      const isLoop = producer === user && tail === producer;
+      if ((tail === head && !isLoop) || tail < 0 || head < 0) return;
+      if (isGone(producer) || isGone(user)) return;
+      if (tree.holds(this.hider(producer), user) || tree.holds(this.hider(user), producer)) return;
+      links.push({ tail, head, type: tree.typeText(producer, port) });
+    });
+    return [...groupBy(links, ({ tail }) => tail).values()].flatMap(merged);
+  }
+}
+
+/** Takes the links from one box. */
+function merged(links: Link[]): Link[] {
+  const types = new Set(links.map(({ type }) => type));
+  const summary = types.size > MOST_TYPES_FROM_A_BOX ? `${types.size} shapes` : undefined;
+  const distinct = new Map<string, Link>();
+  for (const link of links) {
+    const type = summary ?? link.type;
+    distinct.set(`${link.head} ${type}`, { ...link, type });
+  }
+  return [...distinct.values()];
+}

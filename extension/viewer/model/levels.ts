@@ -1,0 +1,93 @@
+/** Divides each link into one segment for each frame that it passes through. */
+
+import { entry, groupBy } from "./collections";
+import type { Cut, Link } from "./cut";
+
+/** Stands, as the end of a segment, for the border of the frame itself. */
+export const BORDER = -1;
+
+export interface Segment {
+  from: number;
+  to: number;
+  /** Names the value, and so the port through which it crosses each border. */
+  signal: string;
+  links: Link[];
+  /** Set where the segment is drawn as a label at one end, since the other end is a hub. */
+  stub?: "at-head" | "at-tail";
+}
+
+const MOST_PORTS = 12;
+const MOST_EDGES_OF_A_HUB = 6;
+
+export const signalOf = (box: number, type: string): string => `${box} ${type}`;
+
+export function segmentsByFrame(cut: Cut, showsHubs: boolean): Map<number, Segment[]> {
+  const routes = cut.links.map((link) => route(cut, link));
+  const [leaving, entering] = (["up", "down"] as const).map((side) => {
+    const ports = new Map<number, Set<string>>();
+    for (const { link, [side]: items } of routes) {
+      for (const frame of items.slice(0, -1)) {
+        entry(ports, frame, () => new Set()).add(signalOf(link.tail, link.type));
+      }
+    }
+    return ports;
+  });
+  // A frame that too many values cross has no ports: their edges end at its border.
+  const untilCrowded = (items: number[], ports?: Map<number, Set<string>>): number[] => {
+    const crowded = items.findIndex((item) => (ports?.get(item)?.size ?? 0) > MOST_PORTS);
+    return crowded < 0 ? items : items.slice(0, crowded + 1);
+  };
+
+  const levels = new Map<number, Map<string, Segment>>();
+  for (const { link, frame, ...whole } of routes) {
+    const [up, down] = [untilCrowded(whole.up, leaving), untilCrowded(whole.down, entering)];
+    const source = up.at(-1) ?? link.tail;
+    const signal = signalOf(source, source === link.tail ? link.type : "");
+    const add = (within: number, from = BORDER, to = BORDER): void => {
+      const level = entry(levels, within, () => new Map<string, Segment>());
+      entry(level, `${from} ${to} ${signal}`, () => ({ from, to, signal, links: [] })).links.push(
+        link,
+      );
+    };
+    add(frame, up[0], down[0]);
+    up.slice(0, -1).forEach((each, depth) => {
+      add(each, up[depth + 1], BORDER);
+    });
+    down.slice(0, -1).forEach((each, depth) => {
+      add(each, BORDER, down[depth + 1]);
+    });
+  }
+  return new Map(
+    [...levels].map(([frame, level]) => {
+      const segments = [...level.values()];
+      if (!showsHubs) markHubs(segments);
+      return [frame, segments];
+    }),
+  );
+}
+
+/** The innermost frame that holds both ends, and the items from there down to each. */
+function route(cut: Cut, link: Link): { link: Link; frame: number; up: number[]; down: number[] } {
+  const [up, down] = [cut.framesTo(link.tail), cut.framesTo(link.head)];
+  let shared = 0;
+  while (shared < up.length - 1 && up[shared] === down[shared]) shared++;
+  const frame = up[shared - 1] ?? cut.root;
+  return { link, frame, up: up.slice(shared), down: down.slice(shared) };
+}
+
+function markHubs(segments: Segment[]): void {
+  const inner = segments.filter(({ to }) => to !== BORDER);
+  const bySignal = groupBy(inner, ({ signal }) => signal);
+  for (const fan of bySignal.values()) {
+    if (fan.length > MOST_EDGES_OF_A_HUB) for (const each of fan.slice(1)) each.stub = "at-head";
+  }
+  // What only feeds the hub can stand beside it, and keeps its edge.
+  const byTail = groupBy(segments, ({ from }) => from);
+  for (const fan of groupBy(inner, ({ to }) => to).values()) {
+    const long = fan.filter(
+      ({ from, stub }) => !stub && from !== BORDER && (byTail.get(from)?.length ?? 0) > 1,
+    );
+    if (long.length > MOST_EDGES_OF_A_HUB)
+      for (const each of long.slice(0, -1)) each.stub = "at-tail";
+  }
+}

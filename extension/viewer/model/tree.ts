@@ -1,0 +1,164 @@
+/** Reads a scene's columns. All that a group holds follows it, up to its `end`. */
+
+import type { Extras, Scene, ValueType } from "../picture";
+import { groupBy } from "./collections";
+
+type TextColumn = "kind" | "title" | "tag" | "line" | "label" | "module" | "file" | "attributes";
+
+export interface Output {
+  type: ValueType;
+  name: string;
+}
+export interface Operand {
+  item: number;
+  port: number;
+}
+
+export class Tree {
+  readonly count: number;
+  private readonly ends: Int32Array;
+  private readonly guestsByHost: Map<number, number[]>;
+  private readonly detached: Set<number>;
+  private readonly callers: Set<number>;
+
+  constructor(readonly scene: Scene) {
+    this.count = scene.items.parent.length;
+    this.ends = new Int32Array(this.count);
+    const guests = [];
+    for (let item = this.count - 1; item >= 0; item--) {
+      const parent = this.parent(item);
+      this.ends[item] ||= item + 1;
+      if (parent >= 0) this.ends[parent] ||= this.end(item);
+      if (this.host(item) >= 0) guests.push(item);
+    }
+    this.guestsByHost = groupBy(guests.reverse(), (guest) => this.host(guest));
+    this.detached = new Set(scene.detached);
+    this.callers = new Set(scene.callers);
+  }
+
+  text(column: TextColumn, item: number): string {
+    return this.scene.strings[this.scene.items[column][item] ?? 0] ?? "";
+  }
+
+  parent(item: number): number {
+    return this.scene.items.parent[item] ?? -1;
+  }
+
+  end(item: number): number {
+    return this.ends[item] ?? 0;
+  }
+
+  host(item: number): number {
+    return this.scene.items.host[item] ?? -1;
+  }
+
+  guests(item: number): number[] {
+    return this.guestsByHost.get(item) ?? [];
+  }
+
+  extras(item: number): Extras {
+    return this.scene.extras[item] ?? {};
+  }
+
+  isGroup(item: number): boolean {
+    return this.scene.items.order[item] === -1;
+  }
+
+  isRepeat(item: number): boolean {
+    return this.text("kind", item) === "repeat";
+  }
+
+  isDetached(item: number): boolean {
+    return this.detached.has(item);
+  }
+
+  holds(group: number, item: number): boolean {
+    return group >= 0 && group <= item && item < this.end(group);
+  }
+
+  children(group: number): number[] {
+    const children = [];
+    for (let child = group + 1; child < this.end(group); child = this.end(child)) {
+      children.push(child);
+    }
+    return children;
+  }
+
+  /** From the root of its picture down to the item itself. */
+  path(item: number): number[] {
+    const path = [];
+    for (let each = item; each >= 0; each = this.parent(each)) path.push(each);
+    return path.reverse();
+  }
+
+  pictureOf(item: number): number {
+    return this.scene.pictures.findLastIndex(({ root }) => root <= item);
+  }
+
+  name(item: number): string {
+    if (this.parent(item) < 0) return this.scene.pictures[this.pictureOf(item)]?.name ?? "";
+    const rounds = this.isRepeat(item) ? ` ×${this.children(item).length}` : "";
+    return this.text("title", item) + rounds;
+  }
+
+  /** The roots of the pictures of the functions that a node calls. */
+  callees(item: number): number[] {
+    const { callees } = this.extras(item);
+    if (!callees) return [];
+    const { pictures } = this.scene;
+    const { graph } = pictures[this.pictureOf(item)] ?? {};
+    return pictures
+      .filter((each) => each.graph === graph && callees.includes(this.text("label", each.root)))
+      .map(({ root }) => root);
+  }
+
+  source(item: number): { file: string; line: number } | undefined {
+    const file = this.text("file", item);
+    return file ? { file, line: this.scene.items.sourceLine[item] ?? 1 } : undefined;
+  }
+
+  outputs(item: number): Output[] {
+    const { strings, types } = this.scene;
+    return this.pairs("outputs", item).flatMap(([number, name]) => {
+      const type = types[number];
+      return type ? [{ type, name: strings[name] ?? "" }] : [];
+    });
+  }
+
+  operands(item: number): Operand[] {
+    return this.pairs("operands", item).map(([producer, port]) => ({ item: producer, port }));
+  }
+
+  typeText(item: number, port: number): string {
+    const { items, outputs, types } = this.scene;
+    const at = (items.outputs[item - 1] ?? 0) + 2 * port;
+    const exists = port >= 0 && at < (items.outputs[item] ?? 0);
+    return exists ? (types[outputs[at] ?? -1]?.text ?? "") : "";
+  }
+
+  /** Every edge between two nodes of one picture. */
+  forEachEdge(root: number, visit: (tail: number, port: number, head: number) => void): void {
+    const { items, operands, ties } = this.scene;
+    const end = this.end(root);
+    for (let head = root; head < end; head++) {
+      if (this.callers.has(head)) continue;
+      for (let at = items.operands[head - 1] ?? 0; at < (items.operands[head] ?? 0); at += 2) {
+        const tail = operands[at] ?? -1;
+        if (root <= tail && tail < end) visit(tail, operands[at + 1] ?? 0, head);
+      }
+    }
+    for (let at = 0; at < ties.length; at += 3) {
+      const tail = ties[at] ?? -1;
+      if (root <= tail && tail < end) visit(tail, ties[at + 1] ?? 0, ties[at + 2] ?? 0);
+    }
+  }
+
+  private pairs(list: "outputs" | "operands", item: number): [number, number][] {
+    const [ends, numbers] = [this.scene.items[list], this.scene[list]];
+    const pairs: [number, number][] = [];
+    for (let at = ends[item - 1] ?? 0; at < (ends[item] ?? 0); at += 2) {
+      pairs.push([numbers[at] ?? 0, numbers[at + 1] ?? 0]);
+    }
+    return pairs;
+  }
+}

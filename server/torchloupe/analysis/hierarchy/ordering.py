@@ -1,0 +1,65 @@
+"""Orders, cycles and narrow places of a graph that is given as each position's feeders."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+Wiring = Sequence[Sequence[int]]
+
+
+def feeders_first(wiring: Wiring, starts: Iterable[int]) -> list[int]:
+    """Keeps the order of `starts` where it can. A cycle is broken where it is entered."""
+    order: list[int] = []
+    seen = bytearray(len(wiring))
+    for start in starts:
+        if seen[start]:
+            continue
+        seen[start] = True
+        path = [(start, iter(wiring[start]))]
+        while path:
+            for feeder in path[-1][1]:
+                if not seen[feeder]:
+                    seen[feeder] = True
+                    path.append((feeder, iter(wiring[feeder])))
+                    break
+            else:
+                order.append(path.pop()[0])
+    return order
+
+
+def cycles(wiring: Wiring) -> list[int]:
+    """A number for each position, shared by those that lie on a common cycle (Kosaraju)."""
+    users: list[list[int]] = [[] for _ in wiring]
+    for user, feeders in enumerate(wiring):
+        for feeder in feeders:
+            users[feeder].append(user)
+    numbers = [-1] * len(wiring)
+    for start in reversed(feeders_first(wiring, range(len(wiring)))):
+        if numbers[start] >= 0:
+            continue
+        numbers[start] = start
+        reached = [start]
+        for position in reached:
+            for user in users[position]:
+                if numbers[user] < 0:
+                    numbers[user] = start
+                    reached.append(user)
+    return numbers
+
+
+def widths(wiring: Wiring) -> list[int]:
+    """How many values cross the gap before each position, and the gap after the last."""
+    last_use = {feeder: user for user, feeders in enumerate(wiring) for feeder in feeders}
+    changes = [0] * (len(wiring) + 1)
+    for feeder, user in last_use.items():
+        if feeder < user:
+            changes[feeder + 1] += 1
+            changes[user + 1] -= 1
+    return list(accumulate(changes))
+
+
+def depth(wiring: Wiring) -> int:
+    """The length of the longest chain."""
+    depths = [0] * len(wiring)
+    for user, feeders in enumerate(wiring):
+        depths[user] = 1 + max((depths[feeder] for feeder in feeders), default=0)
+    return max(depths, default=0)

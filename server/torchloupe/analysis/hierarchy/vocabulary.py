@@ -1,0 +1,87 @@
+"""What the names of ops and weights say, in the words of every producer."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+
+from torchloupe.ir.graph import Node
+from torchloupe.ir.types import TensorType
+
+ACCUMULATIONS = frozenset({"accumulategrad"})
+TRANSPOSES = frozenset({"t", "transpose", "permute"})
+PICKS = frozenset({"getitem", "gettupleelement"})
+SPREADS = frozenset({"broadcast", "broadcastindim", "expand", "convert", "reshape"})
+SIZE_QUERIES = frozenset({"size", "dim", "symsize", "iscuda"})
+PACKAGING = frozenset({"numtotensor", "int", "listconstruct"})
+ATTRIBUTE_READS = frozenset({"getattr"})
+_PLUMBING = frozenset(
+    {"view", "unsafeview", "reshapealias", "slice", "select", "unselect", "squeeze", "unsqueeze"}
+    | {"clone", "contiguous", "copy", "tocopy", "bitcast", "tuple", "alias", "detach", "constant"}
+    | {"gradof", "if", "gradsumtosize", "autogradadd", "parameter", "blockresult", "listunpack"}
+).union(ACCUMULATIONS, TRANSPOSES, PICKS, SPREADS, SIZE_QUERIES, PACKAGING, ATTRIBUTE_READS)
+_LANDMARK = re.compile(
+    "conv(?!ert)|attention|dot|matmul|mm$|linear|norm|softmax|embedding|pool|rnn|lstm|gru|loss"
+)
+_AUTOGRAD_SUFFIX = re.compile(r"(?<=.)Backward\d*$")
+_NAMESPACE = re.compile(r"^(?:.*::|(?:torch|ops|aten|prims?|operator|[a-z]*hlo|func)\.)+")
+_WEIGHT = re.compile(
+    r"(?:[pb]_(?P<exported>\w+)_[a-z]+"
+    r"|[lL]_self_modules_(?P<dynamo>\w+)_(?:parameters|buffers)_\w+"
+    r"|(?P<dotted>[\w.]+)\.(?:weight|bias|running_mean|running_var))"
+)
+_ATTRIBUTE_NAME = re.compile(r'name="([^"]*)"')
+_LONGEST_NAME = 300
+
+
+@lru_cache(maxsize=4096)
+def short_name(label: str) -> str:
+    """`add` for `aten.add.Tensor`, and `Addmm` for `AddmmBackward0`."""
+    bare = _NAMESPACE.sub("", label[:_LONGEST_NAME])
+    return _AUTOGRAD_SUFFIX.sub("", bare.partition(".")[0]) or label
+
+
+@lru_cache(maxsize=4096)
+def word(label: str) -> str:
+    return short_name(label).lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def telling_ops(labels: Iterable[str], most: int) -> list[str]:
+    """Those that say most about what a run of ops does, in the order in which they come."""
+    counts = Counter(map(short_name, labels))
+
+    def rank(name: str) -> tuple[bool, bool, int]:
+        return word(name) in _PLUMBING, not _LANDMARK.search(word(name)), -counts[name]
+
+    best = sorted(counts, key=rank)[:most]
+    telling = [name for name in best if word(name) not in _PLUMBING] or best
+    return [name for name in counts if name in telling]
+
+
+def attribute_path(node: Node) -> str | None:
+    """`attention.qkv.weight`, for the last of a chain of reads that ends in a tensor."""
+    if not (node.outputs and isinstance(node.outputs[0].type, TensorType)):
+        return None
+    names: list[str] = []
+    while word(node.label) in ATTRIBUTE_READS and len(names) < _LONGEST_NAME:
+        name = _ATTRIBUTE_NAME.search(node.attributes)
+        if not (name and node.inputs and node.inputs[0].value):
+            break
+        names.append(name[1])
+        node = node.inputs[0].value.node
+    return ".".join(reversed(names)) or None
+
+
+def weight_owner(node: Node) -> tuple[str, ...] | None:
+    """The path of the module that a weight's name points to. None for what is no weight."""
+    if node.kind == "parameter":
+        return tuple(node.label.split(".")[:-1])
+    if node.kind != "input":
+        path = attribute_path(node) if word(node.label) in ATTRIBUTE_READS else None
+        return tuple(path.split(".")[:-1]) if path else None
+    found = _WEIGHT.fullmatch(node.label.lstrip("%")[:_LONGEST_NAME])
+    if found is None:
+        return None
+    if found["exported"]:
+        return tuple(re.split(r"_(?=\d)|(?<=\d)_", found["exported"]))
+    return tuple(re.split(r"_modules_|\.", found["dynamo"] or found["dotted"]))

@@ -22,6 +22,7 @@ from torchloupe.ir.wording import counted
 from torchloupe.text.decoding import read_text
 
 _USUAL_TOP = 20
+_MOST_NAMES = 6
 
 
 def diff(
@@ -29,12 +30,16 @@ def diff(
 ) -> int:
     pairs, unpaired = _compare([left, right] if right else [left], graphs)
     if as_json:
-        comparisons = [report(pair, top) for pair in pairs]
+        comparisons = [
+            report(pair, top) | {"nearer": pair.nearer and report(pair.nearer, top)}
+            for pair in pairs
+        ]
         print(json.dumps({"comparisons": comparisons, "unpaired": [s.title for s in unpaired]}))
     else:
-        blocks = [list(_lines(pair, top or _USUAL_TOP)) for pair in pairs]
-        blocks += [[f"{side.title} has no counterpart in the other file."] for side in unpaired]
-        print_lines(line for block in blocks for line in block)
+        print_lines(
+            line for pair in pairs for line in _lines(pair.nearer or pair, top or _USUAL_TOP)
+        )
+        print_lines(f"{side.title} has no counterpart in the other file." for side in unpaired)
     return int(bool(unpaired) or any(pair.comparison.causes for pair in pairs))
 
 
@@ -61,22 +66,33 @@ def _choose(sides: list[Side], path: Path, number: int) -> Side:
 
 
 def _lines(pair: Pair, top: int) -> Iterator[str]:
-    found, count = report(pair, top), len(pair.comparison.causes)
-    heading = f"{found['left']} → {found['right']}"
-    if count == 0 or pair.same_as:
-        yield f"{heading}: {_lower(found['verdict']) if pair.is_step else 'the same'}"
+    found, count = report(pair), len(pair.comparison.causes)
+    if found["recompiled"] or pair.same_as or count == 0:
+        yield f"{found['right']}: {_lower(found['verdict'])}"
     else:
-        is_recompiled = found["verdict"].startswith(("Recompiled", "Compiled"))
-        yield f"{heading}: {'recompiled, ' * is_recompiled}{counted(count, 'cause')}"
+        yield f"{found['left']} → {found['right']}: {counted(count, 'cause')}"
+    groups: dict[int, list[dict[str, Any]]] = {}
     for cause in [] if pair.same_as else found["causes"]:
-        yield f"  {_places(cause)}: {cause['what']}"
-        if source := cause["source"]:
-            yield f"      from {source['file']}:{source['line']}"
-        if cause["follows"]:
-            yield f"      {counted(cause['follows'], 'more change')} in its wake"
-    if count > top and not pair.same_as:
-        yield f"  … and {counted(count - top, 'more cause')}: see them with --top {count}"
+        groups.setdefault(cause["group"], []).append(cause)
+    for group in list(groups.values())[:top]:
+        yield from _group_lines(group)
+    if len(groups) > top:
+        yield f"  … and {len(groups) - top:,} more: see them with --top {len(groups)}"
     yield from (f"  Note: {note}" for note in found["notes"])
+
+
+def _group_lines(group: list[dict[str, Any]]) -> Iterator[str]:
+    first, *alike = group
+    yield f"  {_places(first)}: {first['what']}"
+    if source := first["source"]:
+        yield f"      from {source['file']}:{source['line']}"
+    if alike:
+        names = ", ".join(cause["right"] or cause["left"] for cause in alike[:_MOST_NAMES])
+        more = ", …" if len(alike) > _MOST_NAMES else ""
+        yield f"      likewise in {counted(len(alike), 'more place')}: {names}{more}"
+    if follows := sum(cause["follows"] for cause in group):
+        verb = "follows" if follows == 1 else "follow"
+        yield f"      {counted(follows, 'other change')} {verb} from this"
 
 
 def _places(cause: dict[str, Any]) -> str:

@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from torchloupe.dialects.building import cut_off
-from torchloupe.dialects.scanning import STRING
+from torchloupe.dialects.scanning import STRING, closing_bracket
 from torchloupe.ir.essence import Comparable, Essence
-from torchloupe.ir.graph import Block, Graph, Node
+from torchloupe.ir.graph import Block, Graph, Node, Use
 from torchloupe.ir.types import UNKNOWN
 from torchloupe.text.span import NOWHERE, Span
 
 OPERAND = "·"
 
 _CUT_OFF = cut_off(NOWHERE, "").message.partition(":")[0]
+_BLANK_END = re.compile(r"\s*\Z")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+|\b0x[0-9a-f]{10,14}\b")
 _GRAPH_HASH = re.compile(r"\s*Graph Hash: (\w+)")
 _LAZY_ROOT = re.compile(r"(?:^|, )ROOT=[^,]*")
@@ -24,6 +25,7 @@ _HLO_NAMES = re.compile(
 )
 _ONNX_NAME = re.compile(rf"(?:, )?onnx_name={STRING}")
 _NUMBERED = re.compile(r"(?<=[A-Za-z_])[._]\d+(?:\.\w+)*$")
+_SUBGRAPH_NUMBER = re.compile(r"^((?!aten::)\w+::[A-Za-z]+)_\d+$")
 _FX_NOISE = re.compile(r"^\]|, kwargs = \{\}|\s\{\}$|args = | on node '\w+'")
 _MLIR_PIECE = re.compile(rf"{STRING}|->|[(\[{{<]|[)\]}}>]|:")
 _MLIR_NAME = re.compile(r"%[\w.$#-]+|\bloc\((?:[^()]|\([^()]*\))*\)")
@@ -34,11 +36,11 @@ _DOT_NOISE = re.compile(r"^(?:location|scope|ROOT|op_name|source|stack_frame_id)
 
 def comparable(graph: Graph, text: str | None) -> Comparable:
     """Without a text, it goes by what a saved graph holds."""
-    is_cut_off = any(problem.message.startswith(_CUT_OFF) for problem in graph.problems)
+    is_cut_off = _is_cut_off(graph, text or "")
     reader = _Reader(graph, text or "")
     read = _READERS.get(graph.dialect if text else "", _Reader.saved)
     # A cut can fall anywhere in a statement, and leave one that looks whole.
-    last = max(graph.nodes, key=lambda node: node.span.start, default=None) if is_cut_off else None
+    doubtful = set(_last_statements(graph)) if is_cut_off else set()
 
     def essence(node: Node) -> Essence:
         found = read(reader, node)
@@ -47,18 +49,44 @@ def comparable(graph: Graph, text: str | None) -> Comparable:
             details = _ADDRESS.sub("", details)
         if node.sharding:
             details = f"{details} sharding={node.sharding.text}".lstrip()
-        is_partial = is_cut_off and (
-            found.is_partial or node is last or node.span.end >= graph.span.end
-        )
+        is_partial = is_cut_off and (found.is_partial or node in doubtful)
         return Essence(found.op, details, found.position, found.is_result, is_partial)
 
-    return Comparable(graph, essence, graph.dialect != "dot", is_cut_off, text is None)
+    labels = _edge_labels(graph) if graph.dialect == "dot" else None
+    return Comparable(graph, essence, labels, is_cut_off, text is None)
+
+
+def _is_cut_off(graph: Graph, text: str) -> bool:
+    """A text that ends in a broken `return` is cut off too, though its reader saw an end."""
+    ends_the_text = graph.span.end >= 0 and _BLANK_END.match(text, graph.span.end) is not None
+    return any(
+        problem.message.startswith(_CUT_OFF)
+        or (ends_the_text and problem.severity == "warning" and problem.span.end >= graph.span.end)
+        for problem in graph.problems
+    )
+
+
+def _last_statements(graph: Graph) -> Iterator[Node]:
+    yield from (node for node in graph.nodes if node.span.end >= graph.span.end)
+    yield from sorted(graph.nodes, key=lambda node: node.span.start)[-1:]
+    yield from (arrow.head.node for arrow in graph.arrows[-1:])
+
+
+def _edge_labels(graph: Graph) -> dict[Use, str]:
+    uses = {node: iter(node.inputs) for node in graph.nodes}
+    return {next(uses[arrow.head.node]): arrow.label for arrow in graph.arrows}
 
 
 def graph_hash(graph: Graph, text: str) -> str | None:
     """XLA's own key for its cache of programs, where the log has it."""
     found = _GRAPH_HASH.match(text, graph.span.end)
     return found[1] if found else None
+
+
+def is_compiled_step(graph: Graph, text: str) -> bool:
+    """Whether each new graph of its kind costs a compilation. `inputIR {` is a debug print."""
+    is_step = graph.dialect == "lazy-ir" and not graph.name.endswith("IR")
+    return is_step or graph_hash(graph, text) is not None
 
 
 class _Reader:
@@ -106,7 +134,7 @@ class _Reader:
         details = node.literal or _ONNX_NAME.sub("", node.attributes)
         if node.label.startswith("^") and node.inputs:
             details = self._text[node.label_span.end : node.inputs[0].span.start - 1]
-        return Essence(_NUMBERED.sub("", node.label) if node.callees else node.label, details)
+        return Essence(_SUBGRAPH_NUMBER.sub(r"\1", node.label), details)
 
     def fx(self, node: Node) -> Essence:
         if node.kind == "input":
@@ -122,6 +150,8 @@ class _Reader:
                 )
         details = _FX_NOISE.sub("", self._masked(node, Span(start, node.span.end)))
         details = details.removeprefix("return").strip()
+        if node.kind == "output" and (end := closing_bracket(details, 1, len(details))):
+            details = details[: end + 1]  # On one line, the text after the graph follows.
         if details.startswith("((") and details.endswith("))"):
             details = details[1:-1]
         op = "subgraph" if node.callees else node.label
@@ -146,7 +176,7 @@ class _Reader:
         return Essence(node.label, "" if _ONLY_OPERANDS.fullmatch(details) else details)
 
     def dot(self, node: Node) -> Essence:
-        details = _joined(_DOT_NOISE.sub("", node.attributes).split("\n"))
+        details = " ".join(_DOT_NOISE.sub("", node.attributes).split()).replace(" :", ":")
         if node.kind not in ("op", "node"):
             return Essence(node.kind, _joined([node.label, details]))
         # Without a label, a node shows its name. After a cut, its label may be still to come.

@@ -4,20 +4,26 @@ from typing import Any
 
 from torchloupe.analysis.diff.causes import Cause
 from torchloupe.analysis.diff.statements import Statement
-from torchloupe.analysis.diff.wording import describe, kind_of
-from torchloupe.ide.comparing import Pair, Side, notes, verdict
+from torchloupe.analysis.diff.wording import describe, gist, kind_of
+from torchloupe.ide.comparing import Pair, Side
+from torchloupe.ide.verdicts import is_recompilation, notes, verdict
 
 
 def report(pair: Pair, most_causes: int | None = None) -> dict[str, Any]:
-    causes = pair.comparison.causes
+    causes = pair.comparison.causes[:most_causes]
+    groups: dict[str, int] = {}
     return {
         "left": pair.left.title,
         "right": pair.right.title,
         "verdict": verdict(pair),
         "same_as": pair.same_as and pair.same_as.title,
-        "cut_off": any(side.program.source.is_cut_off for side in (pair.left, pair.right)),
+        "recompiled": is_recompilation(pair),
+        "cut_off": pair.comparison.pairing.is_cut_off,
         "notes": notes(pair),
-        "causes": [_cause(pair, cause) for cause in causes[:most_causes]],
+        "causes": [
+            _cause(pair, cause) | {"group": groups.setdefault(gist(cause), len(groups))}
+            for cause in causes
+        ],
     }
 
 
@@ -32,6 +38,9 @@ def _cause(pair: Pair, cause: Cause) -> dict[str, Any]:
         "follows": len(cause.followers),
         "left_line": _line(pair.left, cause.old),
         "right_line": _line(pair.right, cause.new),
+        "module": next(
+            (s.node.module for s in (cause.new, cause.old) if s and s.node.module), None
+        ),
         "source": source and {"file": source.file, "line": source.line},
     }
 

@@ -1,9 +1,9 @@
 """A graph without what a comparison ignores: names, addresses, locations and the text's order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from torchloupe.ir.graph import Graph, Node
+from torchloupe.ir.graph import Graph, Node, Use
 
 
 class Essence(NamedTuple):
@@ -22,8 +22,12 @@ class Essence(NamedTuple):
 class Comparable(NamedTuple):
     graph: Graph
     essence: Callable[[Node], Essence]
-    has_operand_order: bool = True
-    """False where edges are statements of their own, which may stand in any order."""
+    edge_labels: Mapping[Use, str] | None = None
+    """Where edges are statements that may stand in any order, only these tell operands apart."""
     is_cut_off: bool = False
     has_inferred_types: bool = False
     """Whether types that the dump does not print count too."""
+
+    @property
+    def has_operand_order(self) -> bool:
+        return self.edge_labels is None

@@ -14,7 +14,6 @@ from torchloupe.ide.comparing import (
     Pair,
     Side,
     compare_files,
-    compare_sides,
     compare_steps,
     sides_of,
 )
@@ -78,9 +77,7 @@ async def _compare(ls: Server, params: Any) -> object:
 
 def _pairs(files: list[list[Side]]) -> tuple[list[Pair], list[Side]]:
     if len(files) == 1:
-        return list(compare_steps(files[0])), []
-    if len(files[0]) == len(files[1]) == 1:
-        return [compare_sides(files[0][0], files[1][0])], []
+        return [pair.nearer or pair for pair in compare_steps(files[0])], []
     return compare_files(files[0], files[1])
 
 
@@ -97,8 +94,7 @@ def _with_ranges(pair: Pair, most: int) -> dict[str, Any]:
 
 def _places(cause: Cause) -> tuple[Statement | None, Statement | None]:
     """On the side that lacks a region, the statement that would have used it."""
-    user = next(iter(cause.region.changes), None)
-    return (cause.old or user.old, cause.new or user.new) if user else (cause.old, cause.new)
+    return cause.old or cause.user(0), cause.new or cause.user(1)
 
 
 def _listings(pair: Pair, cause: int | None) -> object:

@@ -25,16 +25,26 @@ class Cause:
 
     @property
     def old(self) -> Statement | None:
-        return self.change.old if self.change else _chief(self.region.removed)
+        return self.change.old if self.change else _chief(self.region.removed, self.user(0))
 
     @property
     def new(self) -> Statement | None:
-        return self.change.new if self.change else _chief(self.region.added)
+        return self.change.new if self.change else _chief(self.region.added, self.user(1))
+
+    def user(self, side: int) -> Statement | None:
+        """Where the region joins the rest of the graph, on the left (0) or on the right (1)."""
+        change = next(iter(self.region.recast or self.region.bent), None)
+        return (change.old, change.new)[side] if change else None
 
 
-def _chief(statements: list[Statement]) -> Statement | None:
-    """The first op: constants and weights only serve it."""
-    return min(statements, key=lambda each: (not each.operands, each.index), default=None)
+def _chief(statements: list[Statement], user: Statement | None) -> Statement | None:
+    """The first op. Constants, weights and the functions that it calls only serve it."""
+
+    def rank(each: Statement) -> tuple[bool, bool, int]:
+        is_elsewhere = user is not None and each.node.block is not user.node.block
+        return is_elsewhere, not each.operands or each.constant is not None, each.index
+
+    return min(statements, key=rank, default=None)
 
 
 def find_causes(pairing: Pairing) -> list[Cause]:
@@ -52,11 +62,12 @@ class _Tracer:
         """For each statement on the left, the changes of type that its operands can explain."""
         self.passed: dict[Statement, frozenset[Aspect]] = {}
         self.firsts: dict[object, Cause] = {}
+        self.has_regions = False
 
     def trace(self) -> list[Cause]:
         regions = find_regions(self.pairing, self.changes)
         fed = {each for s in self.pairing.left.statements for each in s.body_inputs}
-        in_regions = {change.old for region in regions for change in region.changes}
+        in_regions = {change.old for region in regions for change in (*region.bent, *region.recast)}
         self.has_regions = bool(regions)
         for old, change in self.changes.items():
             is_source = old.node.kind in ("input", "parameter") and old not in fed
@@ -92,21 +103,24 @@ class _Tracer:
         self._spread(change, cause)
 
     def _settle_region(self, region: Region) -> None:
-        only_constants = all(s.node.kind == "constant" for s in (*region.removed, *region.added))
-        head = next(
-            (each for each in region.changes if only_constants or "op" in each.aspects), None
-        )
-        if only_constants and head and (earlier := self._explanation(head)):
-            earlier.region.removed += region.removed
-            earlier.region.added += region.added
-            cause, head = earlier, None
+        """New constants are no news of their own: the statement that takes them has changed."""
+        only_constants = all(each.constant for each in (*region.removed, *region.added))
+        head = region.bent[0] if only_constants and region.bent else None
+        if head and (cause := self._explanation(head)):
+            cause.region.removed += region.removed
+            cause.region.added += region.added
+            head = None
         else:
             cause = Cause(head, region)
             self.causes.append(cause)
             self.firsts.setdefault("region", cause)
-        for change in region.changes:
-            if change is not head and change.aspects & {"op", "constant"}:
-                continue  # It has a reason of its own as well.
+        for change in region.recast:
+            self.open.pop(change.old)
+        for change in region.recast:
+            self._spread(change, cause)
+        for change in region.bent:
+            if change is not head and _has_own_reason(change):
+                continue
             if change is not head:
                 cause.followers.append(change)
             self._spread(change, cause)
@@ -125,7 +139,9 @@ class _Tracer:
                 for each in (user, *(user.body_inputs if slot >= 0 and is_news else ())):
                     offered = self.offered[each] = self.offered.get(each, frozenset()) | effects
                     change = self.open.get(each)
-                    if change and change.aspects <= offered:
+                    # What an op saves for backward is a matter of that op.
+                    is_saved = each.node.kind == "saved tensor" and statement in self.changes
+                    if change and (change.aspects <= offered or is_saved):
                         del self.open[each]
                         cause.followers.append(change)
                         self.substitutions.learn(change, cause)
@@ -150,7 +166,8 @@ class _Tracer:
             if [edge.slot for edge in lost] != [edge.slot for edge in gained]:
                 return None
             for (_, _, old), (_, _, new) in zip(lost, gained, strict=True):
-                found.append(explain(old, new) if old.node.kind == "constant" else None)
+                before, after = old.constant, new.constant
+                found.append(explain(before, after) if before and after else None)
         if not change.aspects & TYPE_ASPECTS <= self.offered.get(change.old, frozenset()):
             cause = self.substitutions.explain_types(change)
             found.append(cause if cause and self._is_made_to_fit(change, cause) else None)
@@ -174,6 +191,12 @@ class _Tracer:
     def _same_before(self, change: Change) -> Cause | None:
         key = _sameness(change)
         return None if key is None else self.firsts.get(key)
+
+
+def _has_own_reason(change: Change) -> bool:
+    """Where operands come or go, so do their places among the arguments."""
+    has_same_arity = len(change.old.operands) == len(change.new.operands)
+    return "op" in change.aspects or (has_same_arity and bool(change.aspects & _DETAILS))
 
 
 def _sameness(change: Change) -> object:

@@ -62,6 +62,8 @@ def find_changes(pairing: Pairing) -> dict[Statement, Change]:
             "block": old.branch != new.branch,
         }
         aspects = {aspect for aspect, differs in found.items() if differs}
+        if pairing.is_cut_off and "saved tensor" in (old.node.kind, new.node.kind):
+            aspects -= {"op", "attribute"}  # torchviz names it anew for each op that saves it.
         aspects.update(_type_aspects(old.types, new.types))
         if aspects:
             changes[old] = Change(old, new, frozenset(aspects), rewiring)

@@ -15,6 +15,7 @@ Key = Callable[[int, Statement], Hashable | None]
 """Of a side, 0 or 1, and a statement there. None leaves the statement out."""
 
 _MOST_RIVALS = 32
+_MOST_ROUNDS = 4
 
 
 def pair_by_structure(left: Program, right: Program) -> Pairing:
@@ -29,7 +30,7 @@ class _Grower:
         self.free = [left.statements, right.statements]
         # One more input moves all that follow it, and then positions mislead.
         counts = {sum(s.essence.position is not None for s in side.statements) for side in sides}
-        self.is_cut_off = left.source.is_cut_off or right.source.is_cut_off
+        self.is_cut_off = self.pairing.is_cut_off
         by_position = len(counts) == 1 or self.is_cut_off
         self.exact = [Hashes(side, is_exact=True, with_positions=by_position) for side in sides]
         self.loose = [Hashes(side, is_exact=False, with_positions=by_position) for side in sides]
@@ -53,9 +54,8 @@ class _Grower:
         if not self.is_cut_off:
             self._anchor(lambda side, each: exact[side].whole[each.index])
             self._anchor(lambda side, each: loose[side].whole[each.index])
-        self._anchor_by_flow(exact)
-        self._grow(1)
-        self._anchor_by_flow(loose)
+        self._anchor_by_flow(exact, tests=1)
+        self._anchor_by_flow(loose, tests=2)
         self._grow(4)
         self._anchor(lambda side, each: exact[side].own[each.index])
         self._settle(lambda side, each: exact[side].whole[each.index], tests=4)
@@ -90,11 +90,20 @@ class _Grower:
         )
         self._join_unique(old, new)
 
-    def _anchor_by_flow(self, hashes: list[Hashes]) -> None:
+    def _anchor_by_flow(self, hashes: list[Hashes], tests: int) -> None:
         """With nothing before or after it, a statement's hash says too little."""
         self._anchor(lambda side, s: hashes[side].upstream[s.index] if s.operands else None)
-        if not self.is_cut_off:
-            self._anchor(lambda side, s: hashes[side].downstream[s.index] if s.users else None)
+        self._grow(tests)
+        if self.is_cut_off:
+            return
+
+        def from_the_end(side: int, each: Statement) -> Hashable:
+            # With one layer more, the last layers look alike though they are no pair.
+            key = hashes[side].downstream[each.index], self.contexts[side][each.index]
+            return key if each.users else None
+
+        self._anchor(from_the_end)
+        self._grow(tests)
 
     def _join_unique(
         self, old: Iterable[tuple[Hashable, Statement]], new: Iterable[tuple[Hashable, Statement]]
@@ -132,8 +141,14 @@ class _Grower:
     def _settle(self, key: Key, tests: int) -> None:
         """Chooses among equals one at a time, since each choice settles others."""
         self._grow(tests)
+        for _ in range(_MOST_ROUNDS):
+            count = len(self.partners)
+            self._choose(key, tests)
+            if len(self.partners) == count:
+                break
+
+    def _choose(self, key: Key, tests: int) -> None:
         olds, news = self._still_free()
-        # A statement is listed under its context as that was, and again whenever it is passed over.
         rivals: dict[Hashable, deque[Statement]] = {}
         contexts = self.contexts
         for new in news:
@@ -165,7 +180,8 @@ class _Grower:
         return None
 
     def _pair_strays(self) -> None:
-        """Those that no edge ties to a pair go by their op, or by their place in the text."""
+        """Those that no edge ties to a pair go by their position, their op or their place."""
+        self._anchor(lambda side, s: None if self.contexts[side][s.index] else s.essence.position)
         self._anchor(
             lambda side, each: None if self.contexts[side][each.index] else each.essence.op
         )

@@ -30,7 +30,7 @@ class Listing:
     def text(self, side: Program) -> str:
         statements = self.left if side is self._pairing.left else self.right
         lines = [self._line(each, side) for each in statements]
-        if self._pairing.left.source.is_cut_off or self._pairing.right.source.is_cut_off:
+        if self._pairing.is_cut_off:
             lines.append("# A graph is cut off here. The rest is not compared.")
         return "".join(f"{line}\n" for line in lines)
 

@@ -1,30 +1,47 @@
 """Undoes wrong guesses: where a pair's operands are not pairs, tries them as pairs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, product
 
 from torchloupe.analysis.diff.pairing import Pairing
 from torchloupe.analysis.diff.statements import Statement
 
 _MOST_MOVED = 12
 _MOST_USERS = 200
-_MOST_TRIES = 2000
+_MOST_RIVALS = 8
+_MOST_TRIES = 700
 _ROUNDS = 3
 
 
 def mend(pairing: Pairing) -> Pairing:
     lefts = set(pairing.left.statements)
-    tries = 0
     for _ in range(_ROUNDS):
-        has_improved = False
-        for old, new in list(pairing.pairs()):
-            rewiring = pairing.partners.get(old) is new and pairing.rewiring(old, new)
-            for lost, gained in zip(*rewiring, strict=False) if rewiring else ():
-                if tries < _MOST_TRIES:
-                    tries += 1
-                    has_improved |= _try(pairing, lefts, lost.other, gained.other)
-        if not has_improved:
+        guesses = islice(chain(_rewired(pairing), _left_over(pairing)), _MOST_TRIES)
+        if not sum(_try(pairing, lefts, old, new) for old, new in guesses):
             break
     return pairing
+
+
+def _rewired(pairing: Pairing) -> Iterator[tuple[Statement, Statement]]:
+    for old in pairing.left.statements:
+        new = pairing.partners.get(old)
+        if rewiring := new and pairing.rewiring(old, new):
+            for lost, gained in zip(*rewiring, strict=False):
+                yield lost.other, gained.other
+                # Or the operands are right, and it is the user that has the wrong partner.
+                twin = pairing.partners.get(lost.other)
+                for slot, _, user in twin.users[:_MOST_RIVALS] if twin else ():
+                    if slot == lost.slot and user.essence == old.essence:
+                        yield old, user
+
+
+def _left_over(pairing: Pairing) -> Iterator[tuple[Statement, Statement]]:
+    """An op that has lost its only operand has no neighbour in common with its partner."""
+    olds, news = pairing.unpaired(pairing.left), pairing.unpaired(pairing.right)
+    if len(olds) * len(news) <= _MOST_RIVALS**2 and not pairing.is_cut_off:
+        for old, new in product(olds, news):
+            if old.operands and (old.essence, old.types) == (new.essence, new.types):
+                yield old, new
 
 
 def _try(pairing: Pairing, lefts: set[Statement], old: Statement, new: Statement) -> bool:

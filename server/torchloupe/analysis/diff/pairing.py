@@ -1,5 +1,6 @@
 """Which statement of one graph is which of the other, and how the two of a pair differ."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -21,6 +22,7 @@ class Pairing:
         self, left: Program, right: Program, pairs: Iterable[tuple[Statement, Statement]] = ()
     ) -> None:
         self.left, self.right = left, right
+        self.is_cut_off = left.source.is_cut_off or right.source.is_cut_off
         self.partners: dict[Statement, Statement] = {}
         """From either side to the other."""
         for old, new in pairs:
@@ -44,15 +46,25 @@ class Pairing:
         expected = [(slot, port, partner(other)) for slot, port, other in old.operands]
         if expected == new.operands:
             return None
+        # A cut can take the end of a body, or all of it.
+        lowest = 0 if self.is_cut_off else -math.inf
         spare = Counter(expected)
         spare.subtract(new.operands)
         lost, gained = [], []
         for edge, key in zip(old.operands, expected, strict=True):
-            if spare[key] > 0 and not _may_be_unprinted(edge, new, self.right):
+            if (
+                spare[key] > 0
+                and edge.slot >= lowest
+                and not _may_be_unprinted(edge, new, self.right)
+            ):
                 spare[key] -= 1
                 lost.append(edge)
         for edge in new.operands:
-            if spare[edge] < 0 and not _may_be_unprinted(edge, old, self.left):
+            if (
+                spare[edge] < 0
+                and edge.slot >= lowest
+                and not _may_be_unprinted(edge, old, self.left)
+            ):
                 spare[edge] += 1
                 gained.append(edge)
         return Rewiring(lost, gained) if lost or gained else None
@@ -80,7 +92,7 @@ class Pairing:
 
 def _may_be_unprinted(edge: Edge, user: Statement, side: Program) -> bool:
     """Whether `user` may have such an operand though its dump, being incomplete, does not say."""
-    if edge.slot < 0 or not side.source.has_operand_order:
+    if not side.source.has_operand_order:
         return side.source.is_cut_off
     uses = user.node.inputs
-    return edge.slot < len(uses) and uses[edge.slot].value is None
+    return 0 <= edge.slot < len(uses) and uses[edge.slot].value is None

@@ -1,5 +1,6 @@
 """Stretches of a graph that were added, removed or replaced, each with the edges that it bent."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -12,8 +13,10 @@ from torchloupe.analysis.diff.statements import Statement
 class Region:
     removed: list[Statement] = field(default_factory=list)
     added: list[Statement] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
-    """Of the pairs that use what is removed or added, or that hand being a result over to it."""
+    recast: list[Change] = field(default_factory=list)
+    """Pairs that adjoin the rest and are different ops. They are in `removed` and `added` too."""
+    bent: list[Change] = field(default_factory=list)
+    """Pairs that use what is removed or added, or that hand being a result over to it."""
 
 
 class _Groups:
@@ -33,6 +36,9 @@ class _Groups:
 
 def find_regions(pairing: Pairing, changes: Mapping[Statement, Change]) -> list[Region]:
     removed, added = only_in(pairing.left, pairing), only_in(pairing.right, pairing)
+    recast = _recast([*removed, *added], changes)
+    removed += (change.old for change in recast)
+    added += (change.new for change in recast)
     alone = {*removed, *added}
     groups = _Groups()
     claimed: set[Statement] = set()
@@ -41,11 +47,13 @@ def find_regions(pairing: Pairing, changes: Mapping[Statement, Change]) -> list[
         """A constant goes with its first user, so sharing one does not make two changes one."""
         if operand not in alone or operand in claimed:
             return False
-        if operand.node.kind == "constant":
+        if operand.constant:
             claimed.add(operand)
         groups.unite(user, operand)
         return True
 
+    for change in recast:
+        groups.unite(change.old, change.new)
     for statement in (*removed, *added):
         for operand in (*(edge.other for edge in statement.operands), *statement.body_inputs):
             attach(statement, operand)
@@ -55,14 +63,35 @@ def find_regions(pairing: Pairing, changes: Mapping[Statement, Change]) -> list[
         around = [edge.other for edge in (*lost, *gained)]
         if "output" in change.aspects:
             around += (edge.other for edge in (*change.old.users, *change.new.users))
-        if sum(attach(change.old, each) for each in around):
+        if change.old not in alone and sum(attach(change.old, each) for each in around):
             bent.append(change)
 
-    regions: dict[Statement, Region] = {}
+    regions: dict[Statement, Region] = defaultdict(Region)
     for statement in removed:
-        regions.setdefault(groups.leader(statement), Region()).removed.append(statement)
+        regions[groups.leader(statement)].removed.append(statement)
     for statement in added:
-        regions.setdefault(groups.leader(statement), Region()).added.append(statement)
+        regions[groups.leader(statement)].added.append(statement)
+    for change in recast:
+        regions[groups.leader(change.old)].recast.append(change)
     for change in bent:
-        regions[groups.leader(change.old)].changes.append(change)
+        regions[groups.leader(change.old)].bent.append(change)
     return list(regions.values())
+
+
+def _recast(alone: list[Statement], changes: Mapping[Statement, Change]) -> list[Change]:
+    """Where several ops take the place of one, that one is paired with any of them."""
+    waiting = {
+        statement: change
+        for change in changes.values()
+        if "op" in change.aspects
+        for statement in (change.old, change.new)
+    }
+    found = []
+    reached = [each for each in alone if waiting and not each.constant]
+    for statement in reached:
+        for _, _, other in (*statement.operands, *statement.users):
+            if change := waiting.get(other):
+                del waiting[change.old], waiting[change.new]
+                found.append(change)
+                reached += (change.old, change.new)
+    return found

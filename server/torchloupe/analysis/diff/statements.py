@@ -4,17 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+from zlib import crc32
 
 from torchloupe.ir.essence import Comparable, Essence
 from torchloupe.ir.graph import Block, Node, Value
 from torchloupe.ir.types import OpaqueType, Type
 
 _MANGLING = re.compile(r"___torch_mangle_\d+\.")
+_SPREADING = re.compile("broadcast|expand")
 
 
 class Edge(NamedTuple):
     slot: int
-    """Which operand it is, or 0 without an order. The results of bodies count down from -1."""
+    """Which operand it is, or a hash of its label. The results of bodies count down from -1."""
     port: int
     """Which output of the producer it carries."""
     other: "Statement"
@@ -43,6 +45,13 @@ class Statement:
             span = outputs[0].span
             return name[: span.end - span.start]
         return name or self.node.label or self.node.kind
+
+    @property
+    def constant(self) -> "Statement | None":
+        """The constant that it is, or that it spreads out to a shape, as XLA's scalars are."""
+        is_spread = len(self.operands) == 1 and _SPREADING.search(self.essence.op)
+        source = self.operands[0].other if is_spread else self
+        return source if source.node.kind == "constant" else None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -76,11 +85,16 @@ def flatten(source: Comparable) -> Program:
         for port, value in enumerate(node.outputs):
             producers[value] = port, statement
 
+    labels = source.edge_labels
     results, inputs = _ends_of_blocks(statements) if bodies else ({}, {})
     for statement in statements:
         for slot, use in enumerate(statement.node.inputs):
             if found := producers.get(use.value) or _whole(use.value, producers):
-                _connect(statement, slot if source.has_operand_order else 0, *found)
+                _connect(
+                    statement,
+                    slot if labels is None else crc32(labels[use].encode(errors="replace")),
+                    *found,
+                )
         for number, block in enumerate(bodies.get(statement.node, ())):
             statement.body_inputs += tuple(inputs.get(block, ()))
             if block in results:

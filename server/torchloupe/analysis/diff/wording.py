@@ -8,7 +8,7 @@ from typing import get_args
 from torchloupe.analysis.diff.causes import Cause
 from torchloupe.analysis.diff.changes import Aspect, Change, layout_of, leaves
 from torchloupe.analysis.diff.statements import Edge, Statement
-from torchloupe.ir.types import TensorType
+from torchloupe.ir.types import Size, TensorType
 from torchloupe.ir.wording import counted, shorten
 
 _LONGEST = 70
@@ -31,6 +31,28 @@ def describe(cause: Cause) -> str:
     if removed and added:
         return f"replaced {_summary(removed)} with {_summary(added)}"
     return f"removed {_summary(removed)}" if removed else f"added {_summary(added)}"
+
+
+def gist(cause: Cause) -> str:
+    """Causes that have the same are one edit to the reader, as in each of twelve layers."""
+    change = cause.change
+    if change and change.aspects == {"dtype"}:
+        return _tensor_fields(change, "dtype")
+    return describe(cause)
+
+
+def resized_inputs(causes: Sequence[Cause]) -> tuple[Size, Size] | None:
+    """The old and the new first size, if inputs changed in that alone and nothing else did."""
+    sizes = set()
+    for change in (cause.change for cause in causes):
+        if not change or change.aspects != {"shape"} or change.old.node.kind != "input":
+            return None
+        for old, new in zip(leaves(change.old.types), leaves(change.new.types), strict=True):
+            before, after = getattr(old, "shape", None), getattr(new, "shape", None)
+            if before != after:
+                is_first_only = before and after and before[1:] == after[1:]
+                sizes.add((before[0], after[0]) if before and after and is_first_only else None)
+    return sizes.pop() if len(sizes) == 1 else None
 
 
 def types_of(statement: Statement) -> str:
@@ -94,37 +116,43 @@ def _tensor_fields(change: Change, field: str) -> str:
 
 
 def _only_constants_differ(change: Change) -> bool:
-    lost, gained = change.rewiring or ((), ())
-    values = [{edge.other.essence.details for edge in edges} for edges in (lost, gained)]
-    are_constants = all(edge.other.node.kind == "constant" for edge in (*lost, *gained))
-    return are_constants and all(values) and values[0] != values[1]
+    lost, gained = (
+        [edge.other.constant for edge in edges] for edges in change.rewiring or ([], [])
+    )
+    values = [{each.essence.details for each in side if each} for side in (lost, gained)]
+    return all(lost) and all(gained) and all(values) and values[0] != values[1]
 
 
 def _rewired(change: Change, of: str) -> str:
     lost, gained = change.rewiring or ([], [])
     slots = sorted({edge.slot for edge in (*lost, *gained)})
     which = "operands" if len(slots) > 1 else "body" if slots[0] < 0 else "operand"
-    return f"{which} of {of}: {_operands(lost)} → {_operands(gained)}"
+    by_value = _only_constants_differ(change)
+    before, after = (_operands(edges, by_value=by_value) for edges in (lost, gained))
+    return f"{which} of {of}: {before} → {after}"
 
 
-def _operands(edges: Sequence[Edge]) -> str:
+def _operands(edges: Sequence[Edge], *, by_value: bool) -> str:
     def name(edge: Edge) -> str:
         producer = edge.other
-        if producer.node.kind == "constant" and producer.essence.details:
-            return f"{producer.name} ({op_of(producer)})"
+        if producer.constant and producer.constant.essence.details:
+            return (
+                op_of(producer.constant)
+                if by_value
+                else f"{producer.name} ({op_of(producer.constant)})"
+            )
         if producer.name.isdigit():  # An address says nothing.
             return op_of(producer)
-        return (
-            producer.node.outputs[edge.port].name or producer.name if edge.port else producer.name
-        )
+        return (edge.port and producer.node.outputs[edge.port].name) or producer.name
 
     more = [f"{len(edges) - _MOST_LISTED:,} more"] if len(edges) > _MOST_LISTED else []
     return ", ".join([shorten(name(e), _LONGEST) for e in edges[:_MOST_LISTED]] + more) or "none"
 
 
 def _summary(statements: Sequence[Statement]) -> str:
-    chief = [each for each in statements if each.operands] or statements
-    counts = Counter(map(op_of, chief))
+    ops_only = [each for each in statements if each.operands and not each.constant]
+    chief = [each for each in ops_only if each.node.kind != "output"] or statements
+    counts = Counter(map(op_of, sorted(chief, key=lambda each: each.index)))
     ops = [op if count == 1 else f"{op} ×{count:,}" for op, count in counts.items()]
     listed = ", ".join(ops[:_MOST_LISTED]) + (", …" if len(ops) > _MOST_LISTED else "")
     if len(statements) == 1 and "?" not in (types := types_of(statements[0])):

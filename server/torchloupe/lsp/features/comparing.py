@@ -4,7 +4,8 @@ from itertools import pairwise
 
 from lsprotocol import types
 
-from torchloupe.ide.comparing import compare_steps, sides_of, verdict
+from torchloupe.ide.comparing import compare_steps, sides_of
+from torchloupe.ide.verdicts import verdict
 from torchloupe.lsp.features.request import Answer, Request
 from torchloupe.text.span import Span
 
@@ -18,7 +19,7 @@ def code_lenses(request: Request, _: types.CodeLensParams) -> list[types.CodeLen
     # A backward graph is no later version of its forward graph.
     if sum(side.graph.forward is None for side in sides) < 2:
         return []
-    steps = compare_steps(sides)
+    steps = (pair.nearer or pair for pair in compare_steps(sides))
     titles = [f"First of {len(sides):,} graphs: compare them"]
     nodes = len(sides[0].graph.nodes)
     for before, side in pairwise(sides):

@@ -1,0 +1,90 @@
+"""What to say about a pair of graphs as a whole."""
+
+from torchloupe.analysis.diff import Comparison
+from torchloupe.analysis.diff.wording import describe, resized_inputs
+from torchloupe.dialects.essences import is_compiled_step
+from torchloupe.ide.comparing import Pair
+from torchloupe.ir.wording import counted, shorten
+
+_LONGEST_SUMMARY = 110
+_SHARE_OF_RELATED = 0.3
+_FEW_CAUSES = 3
+
+
+def is_recompilation(pair: Pair) -> bool:
+    is_new = not pair.same_as and (bool(pair.comparison.causes) or _hashes_differ(pair))
+    return is_new and _is_compiled(pair)
+
+
+def verdict(pair: Pair) -> str:
+    """One line on the right graph, to stand above it."""
+    before = pair.left.title
+    if pair.same_as:
+        return f"Same as {pair.same_as.title}{': no recompilation' if _is_compiled(pair) else ''}"
+    if not pair.comparison.causes:
+        if _hashes_differ(pair):
+            opening = "Recompiled, though it" if _is_compiled(pair) else "It"
+            return f"{opening} prints the same as {before}"
+        is_cut_off = pair.comparison.pairing.is_cut_off
+        return f"Same as {before}{', up to the cut' if is_cut_off else ''}"
+    if not _are_related(pair.comparison):
+        return (
+            f"{'Compiled anew: little' if _is_compiled(pair) else 'Little'} in common with {before}"
+        )
+    opening = "Recompiled after" if _is_compiled(pair) else "Differs from"
+    return f"{opening} {before}: {_reason(pair.comparison)}"
+
+
+def _reason(comparison: Comparison) -> str:
+    causes = comparison.causes
+    names = [each.name for cause in causes if (each := cause.new or cause.old)]
+    if (sizes := resized_inputs(causes)) and any(cause.followers for cause in causes):
+        inputs = " and ".join(names) if len(names) < _FEW_CAUSES else f"{len(names):,} inputs"
+        return f"the first size of {inputs} (usually the batch) went from {sizes[0]} to {sizes[1]}"
+    name = f"{names[0]}, " if names[0].startswith("%") else ""
+    more = f", and {counted(len(causes) - 1, 'more cause')}" if len(causes) > 1 else ""
+    return shorten(name + describe(causes[0]), _LONGEST_SUMMARY) + more
+
+
+def notes(pair: Pair) -> list[str]:
+    found = []
+    for side, other in ((pair.left, pair.right), (pair.right, pair.left)):
+        if side.program.source.is_cut_off:
+            statements = counted(len(side.graph.nodes), "statement")
+            found.append(
+                f"{side.title} is cut off after {statements}; {other.title} has "
+                f"{len(other.graph.nodes):,}. The missing part is not counted as a change."
+            )
+        unread = sum(problem.severity != "note" for problem in side.graph.problems)
+        if unread := unread - side.program.source.is_cut_off:
+            found.append(
+                f"Reading {side.title} gave {counted(unread, 'problem')}, which may show as "
+                "changes. `torchloupe check` lists them."
+            )
+    if pair.left.graph.dialect != pair.right.graph.dialect:
+        found.append("The two are in different formats, which spell ops differently.")
+    if not pair.comparison.causes and _hashes_differ(pair):
+        found.append(
+            "XLA's graph hashes differ, so something differs that the dump does not print, such as "
+            "the value of a constant. Dump HLO to see it: XLA_SAVE_TENSORS_FMT=hlo."
+        )
+    return found
+
+
+def _is_compiled(pair: Pair) -> bool:
+    source = pair.right.source
+    return pair.is_step and source is not None and is_compiled_step(pair.right.graph, source.text)
+
+
+def _hashes_differ(pair: Pair) -> bool:
+    return None not in (pair.left.hash, pair.right.hash) and pair.left.hash != pair.right.hash
+
+
+def _are_related(comparison: Comparison) -> bool:
+    pairing = comparison.pairing
+    alike = sum(
+        old.essence.op == new.essence.op and not pairing.rewiring(old, new)
+        for old, new in pairing.pairs()
+    )
+    size = max(len(pairing.left.statements), len(pairing.right.statements))
+    return len(comparison.causes) <= _FEW_CAUSES or alike >= _SHARE_OF_RELATED * size

@@ -10,10 +10,8 @@ STEPS = "corpus/lazy/torch-xla-2.9-training-steps.log"
 
 
 def step(op, batch=4, hash=""):
-    return (
-        f"IR {{\n  %0 = f32[{batch}] xla::device_data()\n  %1 = f32[{batch}] aten::{op}(%0), ROOT=0\n}}\n"
-        + (hash and f"\nGraph Hash: {hash}\n")
-    )
+    data, call = f"%0 = f32[{batch}] xla::device_data()", f"%1 = f32[{batch}] aten::{op}(%0)"
+    return f"IR {{\n  {data}\n  {call}, ROOT=0\n}}\n" + (hash and f"\nGraph Hash: {hash}\n")
 
 
 def diff(*arguments):

@@ -48,11 +48,11 @@ MLIR = """func.func @main(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xi1> 
   return %0 : tensor<4xi1>
 }
 """
-FX_TABLE = """opcode         name    target                                             args     kwargs
--------------  ------  -------------------------------------------------  -------  --------
-placeholder    x       x                                                  ()       {}
-call_function  add     <built-in method add of type object at 0x7f01aa00>  (x, 1)   {}
-output         output  output                                             (add,)   {}
+FX_TABLE = """opcode         name    target                        args     kwargs
+-------------  ------  ----------------------------  -------  --------
+placeholder    x       x                             ()       {}
+call_function  add     <function add at 0x7f01aa00>  (x, 1)   {}
+output         output  output                        (add,)   {}
 """
 
 
@@ -95,18 +95,36 @@ def test_a_shape_is_followed_into_the_functions_that_take_it():
     ("text", "old", "new", "name", "what"),
     [
         (LAZY, "value=2", "value=3", "%3", "constant 2 → 3"),
-        (LAZY, "sub(%2, %4)", "sub(%4, %2)", "%5", "operands of aten::sub: %2, %4 (constant 2) → %4 (constant 2), %2"),
+        (
+            LAZY,
+            "sub(%2, %4)",
+            "sub(%4, %2)",
+            "%5",
+            "operands of aten::sub: %2, %4 (constant 2) → %4 (constant 2), %2",
+        ),
         (LAZY, "mm(%0, %1)", "mm(%0, %1), ROOT=1", "%2", "aten::mm is now an output"),
         (LAZY, "f32[6,6]{1,0}", "f32[6,6]{0,1}", "%1", "layout of xla::device_data: {1,0} → {0,1}"),
         (SCRIPT, "(%a, %b, ", "(%b, %a, ", "%c", "operands of aten::sub: %a, %b → %b, %a"),
         (SCRIPT, "%b : Float", "%b : Half", "%b", "dtype of input: f32[4, 6] → f16[4, 6]"),
         (HLO, "add(", "maximum(", "%c", "op add → maximum"),
-        (HLO, "kLoop", "kInput", "%f", "attribute of fusion: kind=kLoop, calls=· → kind=kInput, calls=·"),
-        (MLIR, "GT", "LT", "%0", "attribute of stablehlo.compare: GT, ·, ·, FLOAT → LT, ·, ·, FLOAT"),
+        (
+            HLO,
+            "kLoop",
+            "kInput",
+            "%f",
+            "attribute of fusion: kind=kLoop, calls=· → kind=kInput, calls=·",
+        ),
+        (
+            MLIR,
+            "GT",
+            "LT",
+            "%0",
+            "attribute of stablehlo.compare: GT, ·, ·, FLOAT → LT, ·, ·, FLOAT",
+        ),
         (FX_TABLE, "(x, 1)", "(x, 2)", "add", "attribute of add: (·, 1) → (·, 2)"),
     ],
     ids=lambda each: each[:16],
-)  # fmt: skip
+)
 def test_each_kind_of_change_is_named(text, old, new, name, what):
     assert check(text, (old, new)) == [(name, name, what)]
 

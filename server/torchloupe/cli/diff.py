@@ -1,5 +1,6 @@
 """`torchloupe diff`."""
 
+import gc
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -28,6 +29,8 @@ _MOST_NAMES = 6
 def diff(
     left: Path, right: Path | None, graphs: Sequence[int] | None, *, as_json: bool, top: int | None
 ) -> int:
+    # All that is built lives until the command ends, so sweeping it is wasted time.
+    gc.disable()
     pairs, unpaired = _compare([left, right] if right else [left], graphs)
     if as_json:
         comparisons = [

@@ -53,7 +53,7 @@ def comparable(graph: Graph, text: str | None) -> Comparable:
         return Essence(found.op, details, found.position, found.is_result, is_partial)
 
     labels = _edge_labels(graph) if graph.dialect == "dot" else None
-    return Comparable(graph, essence, labels, is_cut_off, text is None)
+    return Comparable(graph, essence, labels, is_cut_off)
 
 
 def _is_cut_off(graph: Graph, text: str) -> bool:

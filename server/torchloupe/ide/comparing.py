@@ -12,6 +12,7 @@ from torchloupe.analysis.diff.statements import Program, flatten
 from torchloupe.dialects.essences import comparable, graph_hash
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Graph
+from torchloupe.ir.saved import from_json, to_json
 from torchloupe.ir.wording import shorten
 from torchloupe.text.source import Source
 
@@ -26,12 +27,10 @@ class Side:
     title: str
     source: Source | None = None
     """None for a graph that was saved or recorded."""
-    is_beside_saved: bool = False
 
     @cached_property
     def program(self) -> Program:
-        text = self.source.text if self.source and not self.is_beside_saved else None
-        return flatten(comparable(self.graph, text))
+        return flatten(comparable(self.graph, self.source.text if self.source else None))
 
     @cached_property
     def fingerprint(self) -> tuple[int, str | None]:
@@ -72,7 +71,8 @@ def sides_of(graphs: Sequence[Graph], source: Source | None, file: str = "") -> 
 
 def compare_sides(left: Side, right: Side) -> Pair:
     if (left.source is None) != (right.source is None):
-        left.is_beside_saved = right.is_beside_saved = True
+        # A saved graph holds less than its dump, so only that much can be compared.
+        left, right = (Side(from_json(to_json([s.graph]))[0], s.title) for s in (left, right))
     return Pair(left, right, compare(left.program, right.program))
 
 

@@ -25,8 +25,6 @@ class Comparable(NamedTuple):
     edge_labels: Mapping[Use, str] | None = None
     """Where edges are statements that may stand in any order, only these tell operands apart."""
     is_cut_off: bool = False
-    has_inferred_types: bool = False
-    """Whether types that the dump does not print count too."""
 
     @property
     def has_operand_order(self) -> bool:

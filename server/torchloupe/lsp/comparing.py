@@ -9,6 +9,7 @@ from pygls.uris import to_fs_path
 from torchloupe.analysis.diff.causes import Cause
 from torchloupe.analysis.diff.listing import Listing
 from torchloupe.analysis.diff.statements import Statement
+from torchloupe.analysis.shapes import infer
 from torchloupe.export.picture import scene
 from torchloupe.ide.comparing import (
     Pair,
@@ -42,6 +43,7 @@ async def sides_at(ls: Server, uri: str, name: str, *, with_name: bool = True) -
     except UnreadableError as error:
         raise Failure("usage", str(error)) from error
     source, dump = await asyncio.to_thread(read_graphs, text, name)
+    await asyncio.to_thread(infer, dump)
     return sides_of(dump.graphs, source, file)
 
 

@@ -28,10 +28,7 @@ class _Grower:
         self.partners = self.pairing.partners
         sides = (left, right)
         self.free = [left.statements, right.statements]
-        # One more input moves all that follow it, and then positions mislead.
-        counts = {sum(s.essence.position is not None for s in side.statements) for side in sides}
-        self.is_cut_off = self.pairing.is_cut_off
-        by_position = len(counts) == 1 or self.is_cut_off
+        self.is_cut_off, by_position = self.pairing.is_cut_off, self.pairing.goes_by_position
         self.exact = [Hashes(side, is_exact=True, with_positions=by_position) for side in sides]
         self.loose = [Hashes(side, is_exact=False, with_positions=by_position) for side in sides]
         # For each statement, a sum over its paired neighbours: equal sums mean that all agree.

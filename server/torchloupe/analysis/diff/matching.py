@@ -1,7 +1,5 @@
 """Finds the pairing with the fewest differences, among a few that are each found in linear time."""
 
-from collections.abc import Hashable, Iterator
-
 from torchloupe.analysis.diff.growing import pair_by_structure
 from torchloupe.analysis.diff.mending import mend
 from torchloupe.analysis.diff.pairing import Pairing
@@ -10,22 +8,17 @@ from torchloupe.analysis.diff.statements import Program, Statement
 
 def match(left: Program, right: Program) -> Pairing:
     """Of equally good pairings, the one that agrees with the text is the one a reader expects."""
-    best, lowest = None, 0
-    for pairing in _candidates(left, right):
-        cost = pairing.cost()
-        if best is None or cost < lowest:
+    textual = []
+    for pairs in (_in_order, _by_name):
+        textual.append(Pairing(left, right, pairs(left, right)))
+        if textual[-1].cost(limit=0) == 0:
+            return textual[-1]
+    best = mend(pair_by_structure(left, right))
+    lowest = best.cost()
+    for pairing in reversed(textual):
+        if (cost := pairing.cost(limit=lowest)) <= lowest:
             best, lowest = pairing, cost
-        if lowest == 0:
-            break
-    assert best is not None
     return best
-
-
-def _candidates(left: Program, right: Program) -> Iterator[Pairing]:
-    yield Pairing(left, right, _in_order(left, right))
-    old, new = _by_name(left), _by_name(right)
-    yield Pairing(left, right, ((each, new[name]) for name, each in old.items() if name in new))
-    yield mend(pair_by_structure(left, right))
 
 
 def _in_order(left: Program, right: Program) -> list[tuple[Statement, Statement]]:
@@ -39,7 +32,9 @@ def _in_order(left: Program, right: Program) -> list[tuple[Statement, Statement]
     return from_start[:gap] + from_end[gap:]
 
 
-def _by_name(program: Program) -> dict[Hashable, Statement]:
-    return {
-        (each.node.block and each.node.block.label, each.name): each for each in program.statements
-    }
+def _by_name(left: Program, right: Program) -> list[tuple[Statement, Statement]]:
+    old, new = (
+        {(each.node.block and each.node.block.label, each.name): each for each in side.statements}
+        for side in (left, right)
+    )
+    return [(each, new[name]) for name, each in old.items() if name in new]

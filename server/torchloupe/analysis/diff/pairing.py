@@ -23,6 +23,8 @@ class Pairing:
     ) -> None:
         self.left, self.right = left, right
         self.is_cut_off = left.source.is_cut_off or right.source.is_cut_off
+        # One more input moves all that follow it, and then positions mislead.
+        self.goes_by_position = left.input_count == right.input_count or self.is_cut_off
         self.partners: dict[Statement, Statement] = {}
         """From either side to the other."""
         for old, new in pairs:
@@ -76,18 +78,24 @@ class Pairing:
             return 0
         cost = 2 if self.rewiring(old, new) else 0
         if before != after:
-            cost += 2 if before.op != after.op else 1 + (before.position != after.position)
+            has_moved = self.goes_by_position and before.position != after.position
+            is_other = (before.details, before.is_result) != (after.details, after.is_result)
+            cost += 2 if before.op != after.op else is_other + 2 * has_moved
         return cost + (old.types != new.types or old.branch != new.branch)
 
     def cost_of_unpaired(self, side: Program) -> int:
         return 0 if self.other(side).source.is_cut_off else _UNPAIRED_COST
 
-    def cost(self) -> int:
+    def cost(self, limit: float = math.inf) -> int:
+        """Stops counting once it is past the limit."""
         paired = len(self.partners) // 2
-        return sum(self.cost_of(old, new) for old, new in self.pairs()) + sum(
-            (len(side.statements) - paired) * self.cost_of_unpaired(side)
-            for side in (self.left, self.right)
-        )
+        sides = (self.left, self.right)
+        total = sum((len(side.statements) - paired) * self.cost_of_unpaired(side) for side in sides)
+        for old, new in self.pairs():
+            if total > limit:
+                break
+            total += self.cost_of(old, new)
+        return total
 
 
 def _may_be_unprinted(edge: Edge, user: Statement, side: Program) -> bool:

@@ -60,6 +60,7 @@ class Program:
     statements: list[Statement]
     flow: list[Statement]
     """Each after its operands, as far as cycles allow."""
+    input_count: int
 
 
 def flatten(source: Comparable) -> Program:
@@ -76,10 +77,7 @@ def flatten(source: Comparable) -> Program:
     statements: list[Statement] = []
     producers: dict[Value | None, tuple[int, Statement]] = {}
     for index, node in enumerate(graph.nodes):
-        types = tuple(
-            _plain(value.type if source.has_inferred_types else value.printed)
-            for value in node.outputs
-        )
+        types = tuple([_plain(value.printed) for value in node.outputs])
         statement = Statement(node, index, source.essence(node), types, branches.get(node.block, 0))
         statements.append(statement)
         for port, value in enumerate(node.outputs):
@@ -99,7 +97,8 @@ def flatten(source: Comparable) -> Program:
             statement.body_inputs += tuple(inputs.get(block, ()))
             if block in results:
                 _connect(statement, -1 - number, 0, results[block])
-    return Program(source, statements, _flow(statements))
+    input_count = sum(each.essence.position is not None for each in statements)
+    return Program(source, statements, _flow(statements), input_count)
 
 
 def _plain(type: Type) -> Type:

@@ -58,7 +58,7 @@ def is_reshape(change: Change) -> bool:
         )
         return len(own) == 1 and own[0] is not None and own[0] in given
 
-    return keeps(change.old) and keeps(change.new)
+    return "dtype" not in change.aspects and keeps(change.old) and keeps(change.new)
 
 
 def _tensors(change: Change) -> Iterator[tuple[TensorType, TensorType]]:

@@ -37,13 +37,11 @@ function drawPair(pair: Pair, at: number, isOpen: boolean, send: Send): HTMLElem
       html("b", {}, [`${pair.left} → ${pair.right}`]),
       html("span", { class: pair.count && !pair.same_as ? "tag differs" : "tag" }, [outcome]),
     ]),
-    ...(pair.count && !pair.same_as ? [] : [html("p", {}, [`${pair.verdict}.`])]),
+    ...(pair.count && !pair.same_as && !pair.recompiled
+      ? []
+      : [html("p", {}, [`${pair.verdict}.`])]),
     ...notes(pair.notes),
-    html(
-      "ol",
-      {},
-      pair.causes.map((cause, index) => drawCause(cause, [at, index], send)),
-    ),
+    html("ol", {}, drawGroups(pair.causes, at, send)),
     ...notes(unlisted > 0 ? [rest] : []),
     html("div", { class: "tools" }, [
       button("Side by side", "Show both as text, with the same names and order", "action", () => {
@@ -56,7 +54,21 @@ function drawPair(pair: Pair, at: number, isOpen: boolean, send: Send): HTMLElem
   ]);
 }
 
-function drawCause(cause: Cause, at: number[], send: Send): HTMLElement {
+/** The same edit in each of twelve layers is one entry, with twelve places. */
+function drawGroups(causes: Cause[], pair: number, send: Send): HTMLElement[] {
+  const groups = new Map<number, [Cause, number][]>();
+  for (const [index, cause] of causes.entries()) {
+    groups.set(cause.group, [...(groups.get(cause.group) ?? []), [cause, index]]);
+  }
+  return [...groups.values()].map((group) => {
+    const [first, ...others] = group.map(([cause, index]) => drawCause(cause, [pair, index], send));
+    const summary = html("summary", {}, [`likewise in ${counted(others.length, "more place")}`]);
+    const folded = html("details", { class: "alike" }, [summary, ...others.flat()]);
+    return html("li", {}, [...(first ?? []), ...(others.length > 0 ? [folded] : [])]);
+  });
+}
+
+function drawCause(cause: Cause, at: number[], send: Send): HTMLElement[] {
   const link = (label: string, title: string, action: string, ...more: number[]): HTMLElement =>
     button(label, title, "link", () => {
       send(action, ...at, ...more);
@@ -70,15 +82,15 @@ function drawCause(cause: Cause, at: number[], send: Send): HTMLElement {
   const file = cause.source?.file.split(/[\\/]/).at(-1);
   const source =
     cause.source && link(`${file ?? ""}:${cause.source.line}`, cause.source.file, "source");
-  return html("li", {}, [
+  const follow = `${counted(cause.follows, "other change")} follow${cause.follows === 1 ? "s" : ""}`;
+  return [
     html("div", { class: "what" }, [cause.what]),
     html("div", { class: "places muted" }, [
       ...sides,
+      ...(cause.module && sides.length === 0 ? [html("span", {}, [`in ${cause.module}`])] : []),
       ...(source ? [html("span", {}, ["from ", source])] : []),
       link("side by side", "Show this place in the aligned texts", "text"),
-      ...(cause.follows
-        ? [html("span", {}, [`${counted(cause.follows, "more change")} in its wake`])]
-        : []),
+      ...(cause.follows ? [html("span", {}, [follow])] : []),
     ]),
-  ]);
+  ];
 }

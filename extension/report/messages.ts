@@ -41,6 +41,9 @@ export interface Cause {
   what: string;
   kind: string;
   follows: number;
+  /** Causes of one group are the same edit in several places. */
+  group: number;
+  module: string | null;
   source: { file: string; line: number } | null;
   ranges: [PlainRange | null, PlainRange | null];
 }
@@ -50,6 +53,7 @@ export interface Pair {
   right: string;
   verdict: string;
   same_as: string | null;
+  recompiled: boolean;
   notes: string[];
   causes: Cause[];
   /** Of all causes, listed or not. */

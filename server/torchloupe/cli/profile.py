@@ -59,7 +59,10 @@ def _as_json(profile: Profile, ops: list[Op]) -> dict[str, Any]:
 def _table(profile: Profile, ops: list[Op], top: int) -> list[str]:
     shown = columns(profile)
     rows = [["Op", *(column.title for column in shown)]] + [
-        [shorten(shown_name(op), _LONGEST_NAME), *(column.cell(op) for column in shown)]
+        [
+            "[device] " * op.is_kernel + shorten(shown_name(op), _LONGEST_NAME),
+            *(column.cell(op) for column in shown),
+        ]
         for op in ops[:top]
     ]
     name_width, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))

@@ -11,6 +11,7 @@ from torchloupe.text.decoding import MAX_BYTES, UnreadableError, read_text
 from torchloupe.text.source import Source
 
 _GZIP_MARK = b"\x1f\x8b"
+_BEST_COMPRESSION = 1032
 
 
 def is_compressed(path: Path) -> bool:
@@ -40,12 +41,21 @@ def require_profiles(text: str, name: str) -> tuple[Profile, ...]:
 
 def _decompress(path: Path) -> str:
     try:
+        if _unpacks_past_the_limit(path):
+            raise UnreadableError(
+                f"{path} unpacks to more than the limit, {MAX_BYTES // 2**20} MB. "
+                "Profile fewer steps."
+            )
         with gzip.open(path) as file:
-            data = file.read(MAX_BYTES + 1)
+            return file.read().decode("utf-8-sig", "replace")
     except (OSError, EOFError, zlib.error) as error:
         raise UnreadableError(f"Cannot unpack {path}: {error}. Export the trace again.") from error
-    if len(data) > MAX_BYTES:
-        raise UnreadableError(
-            f"{path} unpacks to more than the limit, {MAX_BYTES // 2**20} MB. Profile fewer steps."
-        )
-    return data.decode("utf-8-sig", "replace")
+
+
+def _unpacks_past_the_limit(path: Path) -> bool:
+    """Counts without keeping anything, since the size that the file states can be wrong."""
+    if path.stat().st_size * _BEST_COMPRESSION <= MAX_BYTES:
+        return False
+    with gzip.open(path) as file:
+        file.seek(MAX_BYTES)
+        return bool(file.read(1))

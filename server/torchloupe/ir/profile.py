@@ -9,6 +9,8 @@ from torchloupe.text.span import Span
 Phase = Literal["forward", "backward", "optimizer"]
 Form = Literal["rows", "table", "trace"]
 
+MICROSECONDS = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6}
+
 
 @dataclass(slots=True, eq=False)
 class Timing:
@@ -30,6 +32,7 @@ class Timing:
     shapes: str | None = None
     phase: Phase | None = None
     sequence_number: int | None = None
+    start: float = 0
 
 
 @dataclass(eq=False)

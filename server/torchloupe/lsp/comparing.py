@@ -1,50 +1,31 @@
 """The requests behind "Compare graphs": the causes, the aligned listings and the picture."""
 
 import asyncio
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
-
-from pygls.uris import to_fs_path
 
 from torchloupe.analysis.diff.causes import Cause
 from torchloupe.analysis.diff.listing import Listing
+from torchloupe.analysis.diff.overlay import changes_overlay
 from torchloupe.analysis.diff.statements import Statement
-from torchloupe.analysis.shapes import infer
 from torchloupe.export.picture import scene
 from torchloupe.ide.comparing import (
     Pair,
     Side,
     compare_files,
     compare_steps,
-    sides_of,
 )
 from torchloupe.ide.comparison_report import report
-from torchloupe.ide.graph_files import read_graphs, require_graphs
 from torchloupe.ir.failure import Failure
-from torchloupe.lsp.profiling import plain_range
+from torchloupe.ir.wording import counted
+from torchloupe.lsp.files import plain_range, sides_at
 from torchloupe.lsp.server import Server
-from torchloupe.text.decoding import UnreadableError, read_text
 
 _MOST_CAUSES = 200
 _MOST_CAUSES_IN_ALL = 10_000
 
 _shown: list[Pair] = []
 """The pairs that the editor lists. It has one such list at a time."""
-
-
-async def sides_at(ls: Server, uri: str, name: str, *, with_name: bool = True) -> list[Side]:
-    """Of an open document, else from disk."""
-    file = name if with_name else ""
-    snapshot = await ls.documents.snapshot(uri)
-    if snapshot and (snapshot.dump.graphs or not uri.endswith(".json")):
-        return sides_of(require_graphs(snapshot.dump, name).graphs, snapshot.source, file)
-    try:
-        text = await asyncio.to_thread(read_text, Path(to_fs_path(uri) or uri))
-    except UnreadableError as error:
-        raise Failure("usage", str(error)) from error
-    source, dump = await asyncio.to_thread(read_graphs, text, name)
-    await asyncio.to_thread(infer, dump)
-    return sides_of(dump.graphs, source, file)
 
 
 def _renders(ls: Server) -> list[list[Side]]:
@@ -114,10 +95,19 @@ async def _aligned(params: Any) -> object:
     return await asyncio.to_thread(_listings, _shown[params.pair], getattr(params, "cause", None))
 
 
+def _picture(pair: Pair) -> object:
+    """It opens on the later graph, unless only the earlier has something to show."""
+    causes = pair.comparison.causes
+    sides = {"after": pair.right, "before": pair.left}
+    if causes and not any(cause.new for cause in causes):
+        sides = dict(reversed(sides.items()))
+    graphs = [replace(side.graph, name=f"{when}: {side.title}") for when, side in sides.items()]
+    title, caption = f"{pair.left.title} → {pair.right.title}", counted(len(causes), "cause")
+    return scene(title, caption, graphs, overlays=[changes_overlay(pair.comparison)])
+
+
 async def _changes_scene(params: Any) -> object:
-    left, right, *_ = _shown[params.pair]
-    graphs = [right.graph, left.graph]
-    return await asyncio.to_thread(scene, right.title, f"against {left.title}", graphs)
+    return await asyncio.to_thread(_picture, _shown[params.pair])
 
 
 REQUESTS = {"compare": _compare, "aligned": _aligned, "changesScene": _changes_scene}

@@ -1,49 +1,25 @@
 """The requests behind "Show profile" and the marks on the hottest rows."""
 
 import asyncio
-from pathlib import Path
 from typing import Any
 
-from pygls.uris import to_fs_path
-
 from torchloupe.analysis.profiles import wording
+from torchloupe.analysis.profiles.overlays import lay_over
 from torchloupe.analysis.profiles.summary import Op, cost_of, summarise
-from torchloupe.ide.profile_files import is_compressed, load_profiles, require_profiles
+from torchloupe.export.picture import scene
 from torchloupe.ide.profile_report import Scale, columns, phase_costs, phases, shown_name
 from torchloupe.ide.profiles import hot_rows
 from torchloupe.ir.failure import Failure
+from torchloupe.ir.graph import Graph
 from torchloupe.ir.profile import Profile
 from torchloupe.ir.wording import counted, shorten
+from torchloupe.lsp.files import plain_range, profiles_at, sides_at
 from torchloupe.lsp.server import Server
-from torchloupe.text.decoding import UnreadableError
 from torchloupe.text.source import Source
-from torchloupe.text.span import Span
 
 _MOST_OPS = 2000
 _MOST_ROWS = 50_000
 _LONGEST_NAME = 400
-
-
-async def profiles_at(ls: Server, uri: str) -> tuple[Source | None, tuple[Profile, ...]]:
-    """Of an open document, else from disk. The source is None when no editor can show it."""
-    if snapshot := await ls.documents.snapshot(uri):
-        found = tuple(profile for profile in snapshot.dump.profiles if profile.timings)
-        text = snapshot.source.text
-        return snapshot.source, found or await asyncio.to_thread(
-            require_profiles, text, "This file"
-        )
-    path = Path(to_fs_path(uri) or uri)
-    try:
-        source, found = await asyncio.to_thread(load_profiles, path)
-    except UnreadableError as error:
-        raise Failure("usage", str(error)) from error
-    return None if is_compressed(path) else source, found
-
-
-def plain_range(source: Source, span: Span) -> list[int]:
-    """First line, first column, last line and last column."""
-    start, end = source.range(span)
-    return [*start, *end]
 
 
 async def _profile(ls: Server, params: Any) -> object:
@@ -96,4 +72,25 @@ async def _hot_rows(ls: Server, params: Any) -> object:
     ]
 
 
-REQUESTS = {"profile": _profile, "hotRows": _hot_rows}
+async def _graphs_to_colour(ls: Server, file: Any) -> tuple[str, list[Graph]]:
+    if file:
+        return file.name, [side.graph for side in await sides_at(ls, file.uri, file.name)]
+    if captures := ls.captures.latest():
+        return captures[-1].graph.name, [captures[-1].graph]
+    raise Failure("usage", 'No model has been rendered yet. Run "Render autograd graph" first.')
+
+
+async def _profile_scene(ls: Server, params: Any) -> object:
+    try:
+        _, found = await profiles_at(ls, params.uri)
+        name, graphs = await _graphs_to_colour(ls, getattr(params, "graph", None))
+    except Failure as failure:
+        return {"failure": failure.message}
+    profile = found[min(params.index, len(found) - 1)]
+    overlays, how = await asyncio.to_thread(lay_over, profile, graphs)
+    if not overlays:
+        return {"failure": f"No op of {name} is in this profile. Choose the graph that it timed."}
+    return {"scene": await asyncio.to_thread(scene, name, how, graphs, overlays=overlays)}
+
+
+REQUESTS = {"profile": _profile, "hotRows": _hot_rows, "profileScene": _profile_scene}

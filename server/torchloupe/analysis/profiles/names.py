@@ -1,6 +1,8 @@
 """What an op's name tells."""
 
 import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 from torchloupe.ir.profile import Phase
 
@@ -8,7 +10,10 @@ ENGINE_PREFIX = "autograd::engine::evaluate_function: "
 
 _AUTOGRAD_NODE = re.compile(r"(?:autograd::engine::|torch::autograd::)|[\w:]*Backward\d*$")
 _BACKWARD_KERNEL = re.compile(r"[\w:]*_backward")
+_NODE_NAME = re.compile(r"(?P<stem>\w+?)Backwards?\d*|(?P<whole>AccumulateGrad|CopySlices)")
+_BEFORE_OP = re.compile(r".*::|(?:torch\.)?(?:ops\.)?(?:aten|prims?)\.|(?:\w+\.)+(?=\w+$)")
 _OPTIMIZER_PREFIX = "Optimizer."
+_LONGEST_OP = 200
 
 # Old profilers passed every name through the C++ demangler, which takes a letter for a type.
 _DEMANGLED = {"unsigned short": "t"}
@@ -28,3 +33,21 @@ def phase_by_name(name: str) -> Phase:
 
 def true_name(name: str) -> str:
     return _DEMANGLED.get(name, name)
+
+
+class OpKey(NamedTuple):
+    """What `aten::_softmax`, `aten._softmax.default` and `SoftmaxBackward0` have in common."""
+
+    stem: str
+    role: Literal["op", "node", "engine"]
+
+
+@lru_cache(maxsize=4096)
+def key_of(name: str) -> OpKey:
+    before = _BEFORE_OP.match(name[:_LONGEST_OP])
+    bare = true_name(name)[before.end() if before else 0 : _LONGEST_OP].partition(".")[0]
+    node = _NODE_NAME.fullmatch(bare)
+    stem = (node["stem"] or node["whole"] if node else bare).replace("_", "").lower()
+    if name.startswith(ENGINE_PREFIX) or (name.startswith("torch::autograd::") and not node):
+        return OpKey(stem, "engine")
+    return OpKey(stem, "node" if node else "op")

@@ -8,7 +8,7 @@ DELIMITERS = (",", ";", "\t", "|", " ")
 
 _ALIGNMENT = re.compile(r" {2,}|\t")
 _AFTER_LEADING_NUMBER = re.compile(r"(?<=\d) (?=[A-Za-z_]{3}|[A-Za-z_]+$)")
-_PADDING = " \t'\"“”\u2018\u2019`"
+_PADDING = " \0\t'\"“”\u2018\u2019`"
 _LONGEST_ROW = 20_000
 
 

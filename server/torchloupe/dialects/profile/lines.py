@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from torchloupe.ir.graph import Problem
 from torchloupe.text.span import Span
 
-MICROSECONDS = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6}
 TIME_UNIT = "[nuµμm]?s"
 
 _FILLED_LINE = re.compile(r"\S(?:[^\n]*\S)?")

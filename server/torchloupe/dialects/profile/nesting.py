@@ -14,20 +14,19 @@ _ROUNDING = 0.002
 class Event:
     timing: Timing
     thread: str
-    start: float
     link: int | None
     parent: "Event | None" = None
     children: int = 0
 
     @property
     def end(self) -> float:
-        return self.start + self.timing.total
+        return self.timing.start + self.timing.total
 
 
 def nest(events: Sequence[Event]) -> Iterator[Timing]:
     kernels = [event for event in events if event.timing.is_kernel]
     calls = [event for event in events if not event.timing.is_kernel]
-    calls.sort(key=lambda event: (event.thread, event.start, -event.timing.total))
+    calls.sort(key=lambda event: (event.thread, event.timing.start, -event.timing.total))
     _find_parents(calls)
     for event in calls:
         timing, parent = event.timing, event.parent and event.parent.timing
@@ -63,7 +62,7 @@ def _find_parents(calls: Sequence[Event]) -> None:
 
 
 def _holds(outer: Event, inner: Event) -> bool:
-    is_within = inner.start < outer.end and inner.end <= outer.end + _ROUNDING
+    is_within = inner.timing.start < outer.end and inner.end <= outer.end + _ROUNDING
     return is_within and outer.thread == inner.thread
 
 

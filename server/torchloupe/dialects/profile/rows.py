@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from torchloupe.dialects.profile.cells import DELIMITERS, split_cells
 from torchloupe.dialects.profile.lines import (
-    MICROSECONDS,
     TIME_UNIT,
     filled_lines,
     plain_unit,
@@ -20,7 +19,7 @@ from torchloupe.dialects.profile.lines import (
 )
 from torchloupe.dialects.profile.numbers import Written, decimal_mark, value_of, written_time
 from torchloupe.ir.graph import Problem
-from torchloupe.ir.profile import Profile, Timing
+from torchloupe.ir.profile import MICROSECONDS, Profile, Timing
 from torchloupe.ir.wording import shorten
 from torchloupe.text.span import Span
 

@@ -11,14 +11,13 @@ import re
 from collections.abc import Iterator
 
 from torchloupe.dialects.profile.lines import (
-    MICROSECONDS,
     TIME_UNIT,
     filled_lines,
     plain_unit,
     unread_row,
 )
 from torchloupe.ir.graph import Problem
-from torchloupe.ir.profile import Profile, Timing
+from torchloupe.ir.profile import MICROSECONDS, Profile, Timing
 from torchloupe.text.span import Span
 
 MARKER = r"Name[\s\"|,;]{1,400}(?:Overload Name|Self CPU|CPU time|CPU total)"
@@ -110,6 +109,7 @@ def _read_table(text: str, header: Span, lines: Iterator[Span], cells: re.Patter
         if _ANY_TIME.search(text, *span) or (at == 0 and "::" in text[span.start : span.end]):
             profile.problems.append(_unread(span))
             profile.span = Span(header.start, span.end)
+    _discount_annotations(profile)
     if "Self CPU total" in headings:
         _doubt_self_times(profile)
     return profile
@@ -169,6 +169,14 @@ def _microseconds(cell: str) -> float:
 def _bytes(cell: str) -> float:
     number, unit = _quantity(cell)
     return number * (1 << 10 * _BYTE_POWERS.index(unit[0].upper()))
+
+
+def _discount_annotations(profile: Profile) -> None:
+    """A `record_function` has a second row, for the stretch that it spans on the device."""
+    on_the_cpu = {timing.name for timing in profile.timings if not timing.is_kernel}
+    for timing in profile.timings:
+        if timing.is_kernel and timing.name in on_the_cpu and timing.self_time:
+            timing.self_time = timing.device_self = 0
 
 
 def _doubt_self_times(profile: Profile) -> None:

@@ -36,13 +36,20 @@ def read_trace(text: str) -> Profile | None:
     """None unless the whole text is a trace."""
     opening = _OPENING.match(text)
     if opening and opening["object"]:
-        opening = _EVENT_LIST.search(text)
-    elif not _PHASE.search(text, 0, _FIRST_EVENT_WITHIN):
-        return None
-    if opening is None:
-        return None
-    profile = Profile("trace", Span(0, len(text)), [], "us")
-    events = list(_events(text, opening.end(), profile.problems))
+        return find_trace(text, Span(0, len(text)))
+    is_list = opening and _PHASE.search(text, 0, _FIRST_EVENT_WITHIN)
+    return _read_events(text, opening.end(), Span(0, len(text))) if opening and is_list else None
+
+
+def find_trace(text: str, within: Span) -> Profile | None:
+    """One with other text around it."""
+    opening = _EVENT_LIST.search(text, *within)
+    return opening and _read_events(text[: within.end], opening.end(), within)
+
+
+def _read_events(text: str, start: int, span: Span) -> Profile:
+    profile = Profile("trace", span, [], "us")
+    events = list(_events(text, start, profile.problems))
     profile.timings = sorted(nest(events), key=lambda timing: timing.span)
     return profile
 
@@ -84,7 +91,7 @@ def _events(text: str, start: int, problems: list[Problem]) -> Iterator[Event]:
         elif found["ph"] == "E":
             if begun[thread]:
                 event = begun[thread].pop()
-                event.timing.total = max(0, time - event.start)
+                event.timing.total = max(0, time - event.timing.start)
                 yield event
         else:
             is_kernel = category in _KERNELS or found.get("pid") == "CUDA functions"
@@ -93,7 +100,8 @@ def _events(text: str, start: int, problems: list[Problem]) -> Iterator[Event]:
             )
             if name := _NAME.search(text, *span):
                 timing.name_span = Span(*name.span(1))
-            event = Event(timing, thread, time, _add_arguments(timing, found.get("args")))
+            timing.start = time
+            event = Event(timing, thread, _add_arguments(timing, found.get("args")))
             if found["ph"] == "B":
                 begun[thread].append(event)
             else:

@@ -73,7 +73,7 @@ def code_lenses(request: Request, _: types.CodeLensParams) -> list[types.CodeLen
                 arguments=[snapshot.uri, index],
             ),
         )
-        for index, profile in enumerate(snapshot.dump.profiles)
+        for index, profile in enumerate(each for each in snapshot.dump.profiles if each.timings)
     ]
 
 

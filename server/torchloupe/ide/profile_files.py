@@ -53,7 +53,7 @@ def _decompress(path: Path) -> str:
 
 
 def _unpacks_past_the_limit(path: Path) -> bool:
-    """Counts without keeping anything, since the size that the file states can be wrong."""
+    """Counts without keeping anything, since the size that the file states can be too low."""
     if path.stat().st_size * _BEST_COMPRESSION <= MAX_BYTES:
         return False
     with gzip.open(path) as file:

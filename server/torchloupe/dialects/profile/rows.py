@@ -25,7 +25,7 @@ from torchloupe.text.span import Span
 
 _TORCH_OP = r"(?:(?:aten|torch|autograd)::[\w:]{1,80}|[A-Z]\w{0,60}Backward\d?|(?:add|b)?mm)"
 _GAP = r"[\"' ]{0,40}[,;\t|][\"',;\t ]{0,40}"
-_NUMBER = r"\d[\d.,]{0,20}(?: ?[num]?s)?"
+_NUMBER = r"\d[\d.,]{0,20}(?:[eE][-+]?\d\d?| ?[num]?s)?"
 _END = r"[\"',;\t |]{0,40}\r?(?:\n|$)"
 _PRINTED_ROW = r"\d{1,12}\.\d{1,20}, [A-Za-z_][\w: ]{0,80},\r?\n"
 
@@ -49,7 +49,7 @@ _HEADINGS = {
 }
 _UNIT_IN_HEADING = re.compile(rf"(?:^|[\s_(\[/])({TIME_UNIT})(?:ec)?[)\]]?$")
 _UNIT_WORDS = {"nanosec": "ns", "microsec": "us", "millisec": "ms", "second": "s"}
-_NO_ROW = re.compile(r"[-=+_|:,;\"\s`~]*|#.*|sep=.")
+_NO_ROW = re.compile(r"[-=+_|:,;\"\s`~]*|#\s.*|sep=.")
 _MOST_SAMPLED_LINES = 400
 
 

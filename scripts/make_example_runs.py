@@ -1,0 +1,57 @@
+"""Writes examples/profiles/ and examples/steps/: `python scripts/make_example_runs.py`."""
+
+import json
+import runpy
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch._lazy.ts_backend
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+_ARGUMENTS = ("Sequence number", "Input Dims")
+
+
+def _profiles(model: Any, images: torch.Tensor) -> None:
+    model(images).sum().backward()  # The first step is slow for reasons of its own.
+    with torch.profiler.profile(record_shapes=True, profile_memory=True) as profile:
+        for _ in range(2):
+            model(images).sum().backward()
+    table = profile.key_averages().table(sort_by="self_cpu_time_total", row_limit=15)
+    (EXAMPLES / "profiles" / "cnn-table.txt").write_text(table, "utf-8")
+
+    with tempfile.TemporaryDirectory() as folder:
+        profile.export_chrome_trace(f"{folder}/trace.json")
+        events = json.loads(Path(folder, "trace.json").read_text("utf-8"))["traceEvents"]
+    # The rest describes this machine, or only makes the file long.
+    kept = [
+        {key: event[key] for key in ("ph", "cat", "name", "ts", "dur")}
+        | {"pid": 1, "tid": 1, "args": {k: v for k, v in event["args"].items() if k in _ARGUMENTS}}
+        for event in events
+        if event.get("cat") == "cpu_op"
+    ]
+    lines = ",\n".join(map(json.dumps, kept))
+    trace = f'{{"traceEvents": [\n{lines}\n]}}\n'
+    (EXAMPLES / "profiles" / "cnn.pt.trace.json").write_text(trace, "utf-8")
+
+
+def _steps(model: Any, images: torch.Tensor) -> None:
+    """An epoch whose last batch is short."""
+    torch._lazy.ts_backend.init()
+    model = model.to("lazy")
+    graphs = [
+        torch._C._lazy._get_tensors_text([model(batch.to("lazy"))]) for batch in images.split(3)
+    ]
+    (EXAMPLES / "steps" / "cnn-epoch.log").write_text("\n".join(graphs), "utf-8")
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    cnn = runpy.run_path(str(EXAMPLES / "cnn.py"))
+    _profiles(cnn["SmallCNN"](), cnn["example_inputs"]())
+    _steps(cnn["SmallCNN"](), cnn["example_inputs"]())
+
+
+if __name__ == "__main__":
+    main()

@@ -20,10 +20,13 @@ def cached(name: str, make: Callable[[], str]) -> Path:
     return path
 
 
-def produced(producer: str, layers: int) -> str:
+def produced_file(producer: str, layers: int) -> Path:
     """What a function of `producers` prints. It runs in a process of its own, as it takes GBs."""
     command = [sys.executable, "-m", "benchmarks.support.producers", producer, str(layers)]
-    path = cached(
+    return cached(
         f"{producer}-{layers}.txt", lambda: subprocess.check_output(command, cwd=ROOT).decode()
     )
-    return path.read_text("utf-8")
+
+
+def produced(producer: str, layers: int) -> str:
+    return produced_file(producer, layers).read_text("utf-8")

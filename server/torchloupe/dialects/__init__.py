@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from torchloupe.dialects.building import DEEPEST_NESTING, TooDeepError
-from torchloupe.dialects.dialect import Dialect, Window
+from torchloupe.dialects.dialect import Dialect
 from torchloupe.dialects.dot import DOT
 from torchloupe.dialects.fx import FX
 from torchloupe.dialects.hlo import HLO
@@ -15,6 +15,7 @@ from torchloupe.dialects.profile import read_profiles
 from torchloupe.dialects.profile.trace import read_trace
 from torchloupe.dialects.scanning import title_before
 from torchloupe.dialects.torchscript import TORCHSCRIPT
+from torchloupe.dialects.window import Window
 from torchloupe.ir.graph import Dump, Graph, Problem
 from torchloupe.text.span import NOWHERE, Span
 

@@ -1,6 +1,7 @@
 """Builds a graph from statements that define names and use them, and says what is wrong."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 
 from torchloupe.ir.graph import (
     Block,
@@ -14,6 +15,7 @@ from torchloupe.ir.graph import (
     Value,
 )
 from torchloupe.ir.types import OpaqueType, Type
+from torchloupe.text.pacing import checkpoint
 from torchloupe.text.span import NOWHERE, Span
 
 DEEPEST_NESTING = 2000
@@ -27,6 +29,20 @@ class TooDeepError(Exception):
 def cut_off(span: Span, missing: str) -> Problem:
     message = f"The dump is cut off here: {missing} is missing. What stands above was read."
     return Problem("warning", message, span)
+
+
+def undefined_problems(first_uses: Mapping[str, Use], *, is_excerpt: bool) -> list[Problem]:
+    names = sorted(first_uses, key=lambda name: first_uses[name].span)
+    if len(names) > _MOST_NAMES_IN_A_NOTE or (names and is_excerpt):
+        shown = ", ".join(names[:_MOST_NAMES_IN_A_NOTE])
+        rest = len(names) - _MOST_NAMES_IN_A_NOTE
+        more = f" and {rest:,} more" if rest > 0 else ""
+        message = f"This is an excerpt: it does not define {shown}{more}."
+        return [Problem("note", message, first_uses[names[0]].span)]
+    return [
+        Problem("error", f"{name} is not defined in this scope.", use.span)
+        for name, use in first_uses.items()
+    ]
 
 
 class GraphBuilder:
@@ -52,9 +68,10 @@ class GraphBuilder:
 
     def line(self, offset: int, indent: int, *, after_blank: bool = False) -> None:
         """Notes that the producer would start a line here."""
-        self.graph.lines.append(LineStart(offset, " " * indent, after_blank))
+        self.graph.lines.append(LineStart(offset, sys.intern(" " * indent), after_blank))
 
     def add_node(self, kind: Kind, label: str, span: Span = NOWHERE) -> Node:
+        checkpoint(self.graph.lines[-1].offset if self.graph.lines else None)
         node = Node(kind, label, span, block=self.block)
         self.graph.nodes.append(node)
         return node
@@ -174,7 +191,7 @@ class GraphBuilder:
             if use.value is None:
                 graph.mentions.append(use)
                 self._undefined.setdefault(use.name, use)
-        self._report_undefined()
+        graph.problems += undefined_problems(self._undefined, is_excerpt=self.is_excerpt)
         graph.mentions.sort(key=lambda mention: mention.span.start)
         graph.problems.sort(key=lambda problem: problem.span)
         graph.lines.sort()
@@ -198,15 +215,3 @@ class GraphBuilder:
         if self._outer:
             self._outer[-1][1].setdefault(value.name, self.visible.get(value.name))
         self.visible[value.name] = value
-
-    def _report_undefined(self) -> None:
-        names = sorted(self._undefined, key=lambda name: self._undefined[name].span)
-        if len(names) > _MOST_NAMES_IN_A_NOTE or (names and self.is_excerpt):
-            shown = ", ".join(names[:_MOST_NAMES_IN_A_NOTE])
-            rest = len(names) - _MOST_NAMES_IN_A_NOTE
-            more = f" and {rest:,} more" if rest > 0 else ""
-            message = f"This is an excerpt: it does not define {shown}{more}."
-            self.report("note", message, self._undefined[names[0]].span)
-            return
-        for name, use in self._undefined.items():
-            self.report("error", f"{name} is not defined in this scope.", use.span)

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from torchloupe.dialects.skimming import Skimming
+from torchloupe.dialects.window import Window
 from torchloupe.ir.graph import Graph
 
 TokenKind = Literal[
@@ -19,25 +21,6 @@ TokenKind = Literal[
     "type",
     "variable",
 ]
-
-_FARTHEST_LOOK_BACK = 400
-
-
-class Window(NamedTuple):
-    """Where in a text a reader is to read one graph."""
-
-    text: str
-    earliest: int
-    """The end of the graph before."""
-    start: int
-    """Where the dialect's marker matched."""
-    limit: int
-    """The next header of any dialect. A reader that has lost its place looks no further."""
-
-    def before(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """Finds a pattern that ends in `\\Z` just before the marker."""
-        farthest = max(self.earliest, self.start - _FARTHEST_LOOK_BACK)
-        return pattern.search(self.text, farthest, self.start)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +43,12 @@ class Dialect:
     """Has a group for each `TokenKind` that it finds. Names get their kind from the graph."""
     connect: Callable[[str, Sequence[Graph]], None] | None = None
     """Reads what a text says about its graphs together, once each of them is read."""
+    connection: str | None = None
+    """A word that stands after a graph if `connect` ties it to the one before."""
+    preludes: tuple[str, ...] = ()
+    """Match the start of a line above a graph with no header, that no graph reaches across."""
+    skimming: Skimming | None = None
+    """Without it, a large graph is read whole before any answer, and after each edit."""
 
 
 def any_of(*patterns: str) -> re.Pattern[str]:

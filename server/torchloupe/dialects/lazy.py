@@ -11,9 +11,10 @@ from dataclasses import replace
 from functools import partial
 
 from torchloupe.dialects.building import GraphBuilder
-from torchloupe.dialects.dialect import Dialect, Window, any_of
+from torchloupe.dialects.dialect import Dialect, any_of
 from torchloupe.dialects.lazy_calls import call_of
 from torchloupe.dialects.scanning import NUMBER, keyword_items
+from torchloupe.dialects.window import Window
 from torchloupe.dialects.xla_types import parse_xla_type
 from torchloupe.ir.graph import Graph, Kind, Node, SourceLine, Value
 from torchloupe.ir.types import UNKNOWN_TENSOR, ContainerType, TensorType, Type, parse_size

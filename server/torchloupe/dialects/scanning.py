@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from torchloupe.dialects.dialect import Window
+from torchloupe.dialects.window import Window
 from torchloupe.text.span import Span
 
 # The closing quote is optional so that an unclosed string is not tried again from each quote in it.

@@ -8,7 +8,7 @@ from torchloupe.ir.graph import Dump
 
 # Low enough for a small graph inside the text of the web page that it was copied from.
 _SHARE_OF_A_DUMP = 0.4
-_FEW_LINES = 10
+FEW_LINES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,5 +30,5 @@ def detect(dump: Dump) -> Detection:
     return Detection(
         len(dump.graphs),
         lengths.most_common(1)[0][0] if is_mostly_dump else None,
-        any(len(g.lines) > _FEW_LINES and dump.text.find("\n", *g.span) < 0 for g in dump.graphs),
+        any(len(g.lines) > FEW_LINES and dump.text.find("\n", *g.span) < 0 for g in dump.graphs),
     )

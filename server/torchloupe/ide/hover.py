@@ -14,7 +14,9 @@ from torchloupe.ir.types import TensorType
 from torchloupe.ir.wording import byte_size, counted
 from torchloupe.text.span import NOWHERE, Span
 
-_MOST_ROWS = 10
+MOST_ROWS = 10
+MOST_OPERANDS = 32
+"""The types of this many pick an op's overload. No schema has more."""
 _MOST_SIGNATURES = 3
 _Row = tuple[str, ...]
 _Item = TypeVar("_Item")
@@ -75,8 +77,8 @@ def _value(value: Value) -> Iterator[str]:
         yield _rows(node.inputs, _operand_row)
     uses = value.all_uses
     if uses:
-        yield f"Used {counted(len(uses), 'time')}, by:"
-        yield _rows(uses, lambda use: _user_row(use.node))
+        yield f"Used {counted(len(uses) + value.unread_uses, 'time')}, by:"
+        yield _rows(uses, lambda use: _user_row(use.node), value.unread_uses)
     else:
         yield "Used 0 times: it is the result." if value.is_result else "Used 0 times."
     yield from feeding_parameters(value)
@@ -137,7 +139,7 @@ def _origin(value: Value) -> Iterator[str]:
     if value.contents:
         yield f"inferred value {code(value.contents)}"
     if callees := [each for each in node.callees if each != node.label]:
-        yield f"calls {', '.join(map(code, callees[:_MOST_ROWS]))}"
+        yield f"calls {', '.join(map(code, callees[:MOST_ROWS]))}"
     if node.module:
         yield f"in {code(node.module)}"
     if node.source:
@@ -162,7 +164,7 @@ def _title(node: Node) -> str:
     return node.label if is_named else node.kind
 
 
-def _rows(items: Sequence[_Item], row: Callable[[_Item], _Row]) -> str:
-    shown = table([row(item) for item in items[:_MOST_ROWS]])
-    rest = len(items) - _MOST_ROWS
+def _rows(items: Sequence[_Item], row: Callable[[_Item], _Row], unread: int = 0) -> str:
+    shown = table([row(item) for item in items[:MOST_ROWS]])
+    rest = len(items) + unread - MOST_ROWS
     return f"{shown}\n\n… and {rest:,} more" if rest > 0 else shown

@@ -31,6 +31,16 @@ def _askable(dump: Dump) -> Iterator[tuple[str, Graph, list[Value]]]:
             yield f"{index}:{','.join(each.name for each in inputs[:_MOST_NAMES])}", graph, inputs
 
 
+def answers_from(answers: Answers, first: int) -> Answers:
+    """For a text that starts with the graph of that index."""
+    parts = ((*key.partition(":"), answer) for key, answer in answers.items())
+    return {
+        f"{int(index) - first}:{names}": answer
+        for index, _, names, answer in parts
+        if index.isdecimal() and int(index) >= first
+    }
+
+
 def input_lenses(dump: Dump, answers: Answers) -> Iterator[InputLens]:
     for key, graph, inputs in _askable(dump):
         title = (

@@ -28,7 +28,10 @@ class Symbol:
 
 
 def outline(dump: Dump) -> list[Symbol]:
-    has_values = sum(len(graph.nodes) + len(graph.blocks) for graph in dump.graphs) <= MOST_SYMBOLS
+    has_values = (
+        not any(graph.unread_nodes for graph in dump.graphs)
+        and sum(len(graph.nodes) + len(graph.blocks) for graph in dump.graphs) <= MOST_SYMBOLS
+    )
     most_blocks = MOST_SYMBOLS // max(1, len(dump.graphs))
     return [
         _graph(graph, len(graph.blocks) if has_values else most_blocks, has_values=has_values)
@@ -62,7 +65,9 @@ def node_symbol(node: Node) -> Symbol:
 
 
 def _graph(graph: Graph, most_blocks: int, *, has_values: bool) -> Symbol:
-    detail = f"{DIALECTS[graph.dialect].title}, {counted(len(graph.nodes), 'node')}"
+    detail = (
+        f"{DIALECTS[graph.dialect].title}, {counted(len(graph.nodes) + graph.unread_nodes, 'node')}"
+    )
     start = Span(graph.span.start, graph.span.start)
     root = Symbol(shorten(graph.name, _LONGEST_NAME) or "graph", detail, "graph", graph.span, start)
     # What is nested deeper than an outline can show goes to the deepest block that it does show.

@@ -1,14 +1,16 @@
 """Colours for a dump. Unlike a TextMate grammar, they also reach lines of any length."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from functools import partial
+from typing import NamedTuple
 
 from torchloupe.dialects import DIALECTS
 from torchloupe.dialects.dialect import TokenKind
-from torchloupe.ide.navigation import item_at, items_within, last_before, value_of
+from torchloupe.ide.navigation import items_within, last_before, value_of
 from torchloupe.ir.graph import Dump, Graph, Kind, Mention, Value
 from torchloupe.text.span import Span
 
+_STRETCH = 10_000
 _NAME_KINDS: dict[Kind | None, TokenKind] = {
     "input": "parameter",
     "parameter": "parameter",
@@ -23,6 +25,11 @@ class Token(NamedTuple):
     is_constant: bool = False
 
 
+# A named tuple's own constructor would take a third of the time for a screen.
+_new_span = partial(tuple.__new__, Span)
+_new_token = partial(tuple.__new__, Token)
+
+
 def tokens(dump: Dump, within: Span) -> Iterator[Token]:
     """In the order of the text, and none overlapping."""
     for graph in items_within(dump.graphs, within):
@@ -33,17 +40,22 @@ def _graph_tokens(text: str, graph: Graph, within: Span) -> Iterator[Token]:
     # A name is a place where no string or comment is open, so lexing can start there.
     before = last_before(graph.mentions, within.start)
     start = before.span.start if before else graph.span.start
+    names: dict[int, Mention] = {}
+    reached = start  # Names are looked up for a stretch at a time, as few tokens may be wanted.
     for match in DIALECTS[graph.dialect].tokens.finditer(text, start, graph.span.end):
-        span = Span(*match.span())
-        if span.start >= within.end:
+        start, end = span = _new_span(match.span())
+        if start >= within.end:
             return
-        if span.end <= within.start:
+        if end <= within.start:
             continue
-        mention = item_at(graph.mentions, span.start)
-        if mention and mention.span.start == span.start:
-            yield _name_token(mention, span)
+        if start >= reached:
+            reached = start + _STRETCH
+            mentions = items_within(graph.mentions, Span(start, reached))
+            names = {mention.span.start: mention for mention in mentions}
+        if start in names:
+            yield _name_token(names[start], span)
         elif match.lastgroup:
-            yield Token(span, cast(TokenKind, match.lastgroup))
+            yield _new_token((span, match.lastgroup, False, False))
 
 
 def _name_token(mention: Mention, span: Span) -> Token:

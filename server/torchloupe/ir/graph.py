@@ -86,6 +86,8 @@ class Value:
     lost: Loss | None = None
     contents: str | None = None
     """The number, or list of numbers, that the value is inferred to be."""
+    unread_uses: int = 0
+    """In an excerpt of a large graph: how many more uses there are."""
     printed: Type = field(init=False)
 
     def __post_init__(self) -> None:
@@ -224,6 +226,20 @@ class Graph:
     """Whose ops the nodes are, where shapes can be inferred from them."""
     forward: Graph | None = None
     """For a backward graph, the graph that it differentiates."""
+    unread_nodes: int = 0
+    """In a sketch of a graph: how many more nodes there are."""
+
+    def dismantle(self) -> None:
+        """Frees a graph that nobody reads any more, without a long pause for the collector."""
+        for node in self.nodes:
+            for value in node.outputs:
+                value.uses.clear()
+                value.lost = value.inference = None
+            node.inputs.clear()
+            node.outputs.clear()
+        for items in (self.nodes, self.mentions, self.lines):
+            while items:
+                del items[-1000:]
 
     @property
     def parameters(self) -> list[Value]:

@@ -1,110 +1,112 @@
-"""The open documents, and their analysis behind the requests."""
+"""The open documents, each at its newest version."""
 
 import asyncio
-import logging
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 from lsprotocol import types
 
-from torchloupe.dialects import read_dump
-from torchloupe.ide.inputs import Answers, infer_with
-from torchloupe.ir.graph import Dump
-from torchloupe.text.positions import Encoding, LineIndex, Position
+from torchloupe.ide.inputs import Answers
+from torchloupe.lsp.memory import give_back_memory
+from torchloupe.lsp.progress import Progress
+from torchloupe.lsp.snapshots import Snapshot, to_position
+from torchloupe.lsp.versions import FaultError, Version
+from torchloupe.text.pacing import StaleError
+from torchloupe.text.positions import Encoding, Position
 from torchloupe.text.source import Source
-from torchloupe.text.span import Span
 
+__all__ = ["Documents", "Snapshot"]
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
-    """One version of a document, fully read."""
-
-    uri: str
-    version: int
-    source: Source
-    dump: Dump
-    inputs: Answers
-
-    def offset(self, position: types.Position) -> int:
-        return self.source.offset(to_position(position))
-
-    def span(self, range: types.Range) -> Span:
-        return Span(self.offset(range.start), self.offset(range.end))
-
-    def range(self, span: Span) -> types.Range:
-        start, end = self.source.range(span)
-        return types.Range(types.Position(*start), types.Position(*end))
-
-
-def to_position(position: types.Position) -> Position:
-    return Position(position.line, position.character)
-
-
-@dataclass(frozen=True, slots=True)
-class _Document:
-    version: int
-    text: str
-    inputs: Answers
-    analysis: asyncio.Future[Snapshot]
+_Result = TypeVar("_Result")
 
 
 class Documents:
-    def __init__(self, on_analysed: Callable[[Snapshot], None]) -> None:
+    def __init__(
+        self,
+        progress: Progress,
+        publish: Callable[[Snapshot], None],
+        refresh_editor: Callable[[], None],
+    ) -> None:
         self.encoding: Encoding = "utf-16"
-        self._on_analysed = on_analysed
-        self._open: dict[str, _Document] = {}
-        # Not pygls's pool, which also reads stdin. With one thread, stale versions wait in the
-        # queue, where they can be cancelled.
-        self._reader = ThreadPoolExecutor(1)
+        self._progress, self._publish, self._refresh_editor = progress, publish, refresh_editor
+        self._open: dict[str, Version] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
 
-    def put(self, uri: str, version: int, text: str, inputs: Answers) -> None:
-        def analyse() -> Snapshot:
-            source = Source(text, self.encoding)
-            dump = read_dump(source.text)
-            try:
-                infer_with(dump, inputs)
-            except Exception:  # A fault there must not cost the shapes that are printed.
-                logging.exception("Shape inference failed in %s", uri)
-            return Snapshot(uri, version, source, dump, inputs)
-
-        def report(analysis: asyncio.Future[Snapshot]) -> None:
-            if uri in self._open and self._open[uri].analysis is analysis:
-                self._on_analysed(analysis.result())
-
-        self.close(uri)
-        analysis = asyncio.get_running_loop().run_in_executor(self._reader, analyse)
-        analysis.add_done_callback(report)
-        self._open[uri] = _Document(version, text, inputs, analysis)
+    def put(self, uri: str, number: int, text: str) -> None:
+        self._replace(uri, number, Source(text, self.encoding), {})
 
     def change(
-        self, uri: str, version: int, changes: Sequence[types.TextDocumentContentChangeEvent]
+        self, uri: str, number: int, changes: Sequence[types.TextDocumentContentChangeEvent]
     ) -> None:
-        if uri not in self._open:
-            return
-        text = self._open[uri].text
-        for change in changes:
-            start, end = 0, len(text)
-            if isinstance(change, types.TextDocumentContentChangePartial):
-                lines = LineIndex(text, self.encoding)
-                start = lines.offset(to_position(change.range.start))
-                end = lines.offset(to_position(change.range.end))
-            text = text[:start] + change.text + text[end:]
-        self.put(uri, version, text, self._open[uri].inputs)
+        if version := self._open.get(uri):
+            self._replace(uri, number, self._changed(version.source, changes), version.inputs)
 
     def give_inputs(self, uri: str, inputs: Answers) -> None:
-        if document := self._open.get(uri):
-            self.put(uri, document.version, document.text, inputs)
+        if version := self._open.get(uri):
+            self._replace(uri, version.number, version.source, inputs)
 
     def close(self, uri: str) -> None:
-        if document := self._open.pop(uri, None):
-            document.analysis.cancel()
+        if version := self._open.pop(uri, None):
+            version.retire()
+            if version.is_large:
+                self._start(give_back_memory(version.jobs))
+
+    async def ask(
+        self, uri: str, question: Callable[[Version], Awaitable[_Result]]
+    ) -> _Result | None:
+        """Asks again when an edit comes between. None for a document that is not open."""
+        while version := self._open.get(uri):
+            with suppress(StaleError):
+                return await question(version)
+        return None
 
     async def snapshot(self, uri: str) -> Snapshot | None:
-        """The newest version, once it is read. None for a document that is not open."""
-        while document := self._open.get(uri):
-            # Unlike `await`, this leaves the analysis running when the request is cancelled.
-            await asyncio.wait([document.analysis])
-            if not document.analysis.cancelled():
-                return document.analysis.result()
-        return None
+        """The newest version, read in full however large it is."""
+        return await self.ask(uri, Version.whole)
+
+    async def overview(self, uri: str, *, is_early: bool = False) -> Snapshot | None:
+        return await self.ask(uri, lambda version: version.overview(is_early=is_early))
+
+    def _changed(
+        self, source: Source, changes: Sequence[types.TextDocumentContentChangeEvent]
+    ) -> Source:
+        edits: list[tuple[Position, Position, str]] = []
+        for change in changes:
+            if isinstance(change, types.TextDocumentContentChangePartial):
+                start, end = to_position(change.range.start), to_position(change.range.end)
+                edits.append((start, end, change.text))
+            else:
+                source, edits = Source(change.text, self.encoding), []
+        return source.edited(edits)
+
+    def _replace(self, uri: str, number: int, source: Source, inputs: Answers) -> None:
+        version = Version(uri, number, source, inputs, self._progress)
+        if earlier := self._open.get(uri):
+            earlier.retire()
+            version.latest_index = earlier.latest_index if version.is_large else None
+        self._open[uri] = version
+        self._start(self._analyse(version))
+
+    def _start(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _analyse(self, version: Version) -> None:
+        def publish(snapshot: Snapshot) -> None:
+            if self._open.get(version.uri) is version:
+                self._publish(snapshot)
+
+        with suppress(StaleError, FaultError):
+            if not version.is_large:
+                publish(await version.whole())
+                return
+            # Shapes take longer than names, and their problems follow in a second list.
+            is_late = (await version.checked()).needs_inference and version.is_huge
+            if is_late:
+                publish(await version.problems())
+            await version.analysed()
+            publish(await version.problems())
+            if is_late:
+                self._refresh_editor()

@@ -64,7 +64,7 @@ def _report(source: Source | None, profile: Profile) -> dict[str, Any]:
 
 
 async def _hot_rows(ls: Server, params: Any) -> object:
-    snapshot = await ls.documents.snapshot(params.uri)
+    snapshot = await ls.documents.overview(params.uri, is_early=True)
     return snapshot and [
         {"range": plain_range(snapshot.source, row.timing.span), "heat": row.heat}
         for profile in snapshot.dump.profiles

@@ -10,7 +10,7 @@ from torchloupe.lsp.server import Server
 
 
 async def _detect(ls: Server, params: Any) -> object:
-    snapshot = await ls.documents.snapshot(params.uri)
+    snapshot = await ls.documents.overview(params.uri, is_early=True)
     found = detect(snapshot.dump) if snapshot else None
     return found and {
         "graphs": found.graphs,
@@ -20,7 +20,7 @@ async def _detect(ls: Server, params: Any) -> object:
 
 
 async def _check_inputs(ls: Server, params: Any) -> str | None:
-    snapshot = await ls.documents.snapshot(params.uri)
+    snapshot = await ls.documents.overview(params.uri)
     try:
         if snapshot:
             check_answer(snapshot.dump, params.key, params.answer)

@@ -1,5 +1,6 @@
 """The server, and how it keeps in step with the editor's documents."""
 
+import gc
 import logging
 import sys
 
@@ -12,9 +13,11 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 from torchloupe import __version__
 from torchloupe.lsp.captures import Captures
 from torchloupe.lsp.documents import Documents, Snapshot
+from torchloupe.lsp.progress import Progress
 from torchloupe.lsp.settings import Settings, parse_settings
 
 _MOST_DIAGNOSTICS = 1000
+_SECONDS_A_TURN = 0.001
 _SEVERITIES = {
     "error": types.DiagnosticSeverity.Error,
     "warning": types.DiagnosticSeverity.Warning,
@@ -32,7 +35,7 @@ class _Protocol(LanguageServerProtocol):
         document = params.text_document
         encoding = types.PositionEncodingKind(self.workspace.position_encoding)
         self._server.documents.encoding = encoding.value
-        self._server.documents.put(document.uri, document.version, document.text, {})
+        self._server.documents.put(document.uri, document.version, document.text)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -48,7 +51,10 @@ class _Protocol(LanguageServerProtocol):
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        self.documents = Documents(self._publish_diagnostics)
+        self.progress_bars = Progress(self)
+        self.documents = Documents(
+            self.progress_bars, self._publish_diagnostics, self.refresh_editor
+        )
         super().__init__("torchloupe", __version__, protocol_cls=_Protocol)
         self.settings = Settings()
         self.captures = Captures()
@@ -77,6 +83,9 @@ class Server(LanguageServer):
                 not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
             )
         )
+        # A request passes between threads several times, and each time waits for the analysis.
+        sys.setswitchinterval(_SECONDS_A_TURN)
+        gc.freeze()  # The collector need not walk the modules again and again.
         # A stray `print` would corrupt the stream.
         stream, sys.stdout = sys.stdout, sys.stderr
         self.start_io(sys.stdin.buffer, stream.buffer)

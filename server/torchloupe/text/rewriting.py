@@ -19,6 +19,9 @@ class OffsetMap:
         self._old_starts, self._old_ends = array("q", [-1]), array("q", [-1])
         self._new_starts, self._new_ends = array("q", [-1]), array("q", [-1])
 
+    def __bool__(self) -> bool:
+        return len(self._old_starts) > 1
+
     def add(self, edit: Edit) -> None:
         start = edit.start + self._new_ends[-1] - self._old_ends[-1]
         self._old_starts.append(edit.start)
@@ -45,8 +48,14 @@ class OffsetMap:
         return self._old_ends[at] + max(0, new - self._new_ends[at])
 
 
-def rewrite(text: str, edits: Iterable[Edit]) -> tuple[str, OffsetMap] | None:
-    """Applies edits that are in order and do not overlap. None when there are no edits."""
+class Excerpt(NamedTuple):
+    text: str
+    offsets: OffsetMap
+    """From the text that it was cut out of."""
+
+
+def cut_out(text: str, edits: Iterable[Edit]) -> Excerpt:
+    """Applies edits that are in order and do not overlap."""
     offsets = OffsetMap()
     pieces: list[str] = []
     done = 0
@@ -54,7 +63,11 @@ def rewrite(text: str, edits: Iterable[Edit]) -> tuple[str, OffsetMap] | None:
         pieces += (text[done : edit.start], edit.replacement)
         offsets.add(edit)
         done = edit.end
-    if not pieces:
-        return None
     pieces.append(text[done:])
-    return "".join(pieces), offsets
+    return Excerpt("".join(pieces), offsets)
+
+
+def rewrite(text: str, edits: Iterable[Edit]) -> Excerpt | None:
+    """None when there are no edits."""
+    result = cut_out(text, edits)
+    return result if result.offsets else None

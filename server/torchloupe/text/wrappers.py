@@ -7,14 +7,16 @@ number, `>` or `|`) only count when neighbouring lines have them too.
 import html
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from torchloupe.text.rewriting import Edit
 
 Wrapper = Callable[[str], Iterator[Edit]]
 
-_CARRIAGE_RETURN = re.compile(r"\r\n?")
-_INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060]+")
-_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
+_INVISIBLES = "".join(map(chr, (0xFEFF, *range(0x200B, 0x2010), 0x2060)))
+_ODD_SPACES = "".join(map(chr, (0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000)))
+_INVISIBLE = re.compile(f"[{_INVISIBLES}]+")
+_ODD_SPACE = re.compile(f"[{_ODD_SPACES}]")
 TERMINAL_CODE = r"\x1b\[[0-9;?]{0,40}[A-Za-z]"
 """The editor takes these out before it tests for a dump's marker."""
 
@@ -48,19 +50,38 @@ _LOG_FIELD = "|".join(
         r"\[\d+/\d+(?:_\d+)?\]|\[__\w+\]",  # TORCH_LOGS: compile id and artifact
     )
 )
-_LOG_PREFIX = re.compile(rf"^(?:(?:{_LOG_FIELD}) ?(?:{_LEVEL} +)?)+", re.MULTILINE)
 
-_QUOTED_LINES = re.compile(r"(?:^ {0,3}>.*\n?){2,}", re.MULTILINE)
+
+class _AtLineStart:
+    """`re` skips to a line feed ten times faster than it tries `^` at each character."""
+
+    def __init__(self, pattern: str) -> None:
+        self._first = re.compile(f"(?P<match>{pattern})", re.MULTILINE)
+        self._later = re.compile(rf"\n(?!{_PLAIN_START})(?=(?P<match>{pattern}))", re.MULTILINE)
+
+    def finditer(self, text: str) -> Iterator[re.Match[str]]:
+        """The group `match` is the match."""
+        end = 0
+        for found in chain(filter(None, [self._first.match(text)]), self._later.finditer(text)):
+            if found.start("match") >= end:
+                end = found.end("match")
+                yield found
+
+
+_PLAIN_START = r"  [%a-zA-Z_]|[%}\n]"
+_LOG_PREFIX = _AtLineStart(rf"(?:(?:{_LOG_FIELD}) ?(?:{_LEVEL} +)?)+")
+
+_QUOTED_LINES = _AtLineStart(r"(?:^ {0,3}>.*\n?){2,}")
 _QUOTE_MARKS = re.compile(r"^ {0,3}(?:> ?)+", re.MULTILINE)
 
-_TABLE_ROWS = re.compile(r"(?:^\|.*\| *(?:\n+|\Z)){2,}", re.MULTILINE)
+_TABLE_ROWS = _AtLineStart(r"(?:^\|.*\| *(?:\n+|\Z)){2,}")
 _ROW_EDGE = re.compile(r"^\|(?: +\|)* ?|(?<![ |])[ |]+$", re.MULTILINE)
 
 # Lines of a dump can start with a number too: DOT's statements, and the rows of HLO's tables.
 _DUMP_SYNTAX = r"[ \t]*(?:->|--(?!-)|[\[;])| \"[^\"\n]*\" *$| \{file_"
-_LEADING_NUMBER = re.compile(
-    rf"^ *(\d{{1,9}})(?:$|(?: ?[:|]|\.(?= )|(?=[ \t]))(?!{_DUMP_SYNTAX})[ \t]?)", re.MULTILINE
-)
+_GUTTER = rf" *(?P<number>\d{{1,9}})(?:$|(?: ?[:|]|\.(?= )|(?=[ \t]))(?!{_DUMP_SYNTAX})[ \t]?)"
+_LEADING_NUMBER = _AtLineStart(_GUTTER)
+_ANY_PREFIX = _AtLineStart(rf" {{0,3}}>|\||{_GUTTER}|{_LOG_FIELD}")
 _SHORTEST_GUTTER = 3
 
 
@@ -68,15 +89,27 @@ def _replacing(pattern: re.Pattern[str], replacement: str = "") -> Wrapper:
     return lambda text: (Edit(*match.span(), replacement) for match in pattern.finditer(text))
 
 
+def _outside_ascii(wrapper: Wrapper) -> Wrapper:
+    return lambda text: iter(()) if text.isascii() else wrapper(text)
+
+
+def _log_prefixes(text: str) -> Iterator[Edit]:
+    return (Edit(*found.span("match")) for found in _LOG_PREFIX.finditer(text))
+
+
+def _has_entities(text: str) -> bool:
+    return "&" in text and _SIGN_OF_ESCAPING.search(text) is not None
+
+
 def _entities(text: str) -> Iterator[Edit]:
     # A DOT file has entities of its own in HTML labels; then its arrows are not escaped.
-    if _SIGN_OF_ESCAPING.search(text) and "=<" not in text and "->" not in text:
+    if _has_entities(text) and "=<" not in text and "->" not in text:
         for match in _ENTITY.finditer(text):
             yield Edit(*match.span(), html.unescape(match[0]))
 
 
 def _is_escaped(line: str) -> bool:
-    if _SURELY_ESCAPED.search(line):
+    if ("digraph" in line or "::" in line) and _SURELY_ESCAPED.search(line):
         return True
     first_break = line.find("\\n")
     may_be = first_break >= 0 and "label=" not in line and not _STATEMENT.match(line)
@@ -89,7 +122,7 @@ def _is_escaped(line: str) -> bool:
 def _quote_marks(text: str) -> Iterator[Edit]:
     """Takes off as many as all the lines of a quotation have: more may belong to the dump."""
     for run in _QUOTED_LINES.finditer(text):
-        marks = list(_QUOTE_MARKS.finditer(text, *run.span()))
+        marks = list(_QUOTE_MARKS.finditer(text, *run.span("match")))
         depth = min(mark[0].count(">") for mark in marks)
         for mark in marks:
             inner = mark[0].split(">", depth)[-1].removeprefix(" ")
@@ -98,46 +131,55 @@ def _quote_marks(text: str) -> Iterator[Edit]:
 
 def _table_cells(text: str) -> Iterator[Edit]:
     for run in _TABLE_ROWS.finditer(text):
-        yield from (Edit(*edge.span()) for edge in _ROW_EDGE.finditer(text, *run.span()))
+        yield from (Edit(*edge.span()) for edge in _ROW_EDGE.finditer(text, *run.span("match")))
 
 
 def _string_escapes(text: str) -> Iterator[Edit]:
     """Undoes `repr` or JSON on each line that holds a whole dump with `\\n` between its lines."""
-    if "\\" not in text:
-        return
-    start = 0
-    for line in text.split("\n"):
-        if "\\" in line and _is_escaped(line):
-            for match in _ESCAPE.finditer(text, start, start + len(line)):
+    end = 0
+    while (backslash := text.find("\\", end)) >= 0:
+        start, end = text.rfind("\n", 0, backslash) + 1, text.find("\n", backslash)
+        end = len(text) if end < 0 else end
+        if _is_escaped(text[start:end]):
+            for match in _ESCAPE.finditer(text, start, end):
                 code = match[0][1:]
                 plain = chr(int(code[1:], 16)) if code[0] == "u" else _ESCAPES.get(code[0], code)
                 yield Edit(*match.span(), plain)
-        start += len(line) + 1
 
 
 def _line_numbers(text: str) -> Iterator[Edit]:
     runs: list[list[re.Match[str]]] = []
     for match in _LEADING_NUMBER.finditer(text):
-        if runs and int(match[1]) - int(runs[-1][-1][1]) in (1, 2):
+        if runs and int(match["number"]) - int(runs[-1][-1]["number"]) in (1, 2):
             runs[-1].append(match)
         else:
             runs.append([match])
     for run in runs:
         # Numbers that stand alone may be DOT nodes, and are harmless anywhere else.
-        if sum(not text.startswith("\n", match.end()) for match in run) >= _SHORTEST_GUTTER:
-            yield from (Edit(*match.span()) for match in run)
+        if sum(not text.startswith("\n", match.end("match")) for match in run) >= _SHORTEST_GUTTER:
+            yield from (Edit(*match.span("match")) for match in run)
 
 
 WRAPPERS: tuple[Wrapper, ...] = (
-    _replacing(_CARRIAGE_RETURN, "\n"),
     _string_escapes,
     _entities,
-    _replacing(_INVISIBLE),
-    _replacing(_ODD_SPACE, " "),
+    _outside_ascii(_replacing(_INVISIBLE)),
+    _outside_ascii(_replacing(_ODD_SPACE, " ")),
     _replacing(re.compile(TERMINAL_CODE)),
     _quote_marks,
     _table_cells,
     _line_numbers,
-    _replacing(_LOG_PREFIX),
+    _log_prefixes,
 )
-"""From the outermost to the innermost."""
+"""From the outermost to the innermost, for a text whose lines end in line feeds."""
+
+
+def may_be_wrapped(text: str) -> bool:
+    """False if no wrapper changes these lines, whatever lines are put around them."""
+    return (
+        "\x1b" in text
+        or _has_entities(text)
+        or (not text.isascii() and any(each in text for each in _INVISIBLES + _ODD_SPACES))
+        or any(_string_escapes(text))
+        or any(_ANY_PREFIX.finditer(text))
+    )

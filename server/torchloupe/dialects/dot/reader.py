@@ -1,10 +1,10 @@
 """Turns a parsed DOT graph into values: each node makes one, and each edge uses one."""
 
 from torchloupe.dialects.building import cut_off
-from torchloupe.dialects.dialect import Window
 from torchloupe.dialects.dot.label_text import label_lines
 from torchloupe.dialects.dot.labels import Label, choose_interpreter, is_torchviz
 from torchloupe.dialects.dot.parser import DotGraph, DotNode, parse
+from torchloupe.dialects.window import Window
 from torchloupe.ir.graph import Arrow, Graph, LineStart, Mention, Node, Problem, Use, Value
 from torchloupe.text.span import Span
 

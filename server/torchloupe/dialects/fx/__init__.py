@@ -3,11 +3,12 @@
 import keyword
 import re
 
-from torchloupe.dialects.dialect import Dialect, Window, any_of
+from torchloupe.dialects.dialect import Dialect, any_of
 from torchloupe.dialects.fx.code import read_code
 from torchloupe.dialects.fx.expressions import IDENTIFIER, PYTHON_STRING
 from torchloupe.dialects.fx.listing import OPCODES, read_listing, read_table
 from torchloupe.dialects.scanning import NUMBER
+from torchloupe.dialects.window import Window
 from torchloupe.ir.graph import Graph
 
 _GLOBALS = "device|slice|getattr|inf|nan|operator|math|pytree|fx_pytree"
@@ -40,6 +41,7 @@ FX = Dialect(
         r':\s"(?<=\w:\s")(?:[a-z]{1,2}\d{1,3}\w{0,10}\[|Sym\()[^"\n]{0,400}"\s=\storch\.ops\.',
     ),
     read=_read,
+    preludes=(r" ?TRACED GRAPH\n", r"ExportedProgram:\n", r"class (?:GraphModule|<lambda>)\("),
     name=re.compile(
         rf"%?(?P<stem>(?!(?:{'|'.join(keyword.kwlist)}|self|torch|{_GLOBALS})$){IDENTIFIER})"
     ),

@@ -4,7 +4,6 @@ import re
 from functools import partial
 
 from torchloupe.dialects.building import GraphBuilder
-from torchloupe.dialects.dialect import Window
 from torchloupe.dialects.fx.calls import of_code
 from torchloupe.dialects.fx.expressions import (
     IDENTIFIER,
@@ -15,6 +14,7 @@ from torchloupe.dialects.fx.expressions import (
     use_names,
 )
 from torchloupe.dialects.scanning import STRING, Cursor, closing_bracket, split_list
+from torchloupe.dialects.window import Window
 from torchloupe.ir.graph import Graph, Node, SourceLine
 from torchloupe.ir.types import UNKNOWN, Type
 from torchloupe.text.span import NOWHERE, Span

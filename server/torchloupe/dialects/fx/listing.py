@@ -4,7 +4,6 @@ import re
 from functools import partial
 
 from torchloupe.dialects.building import GraphBuilder
-from torchloupe.dialects.dialect import Window
 from torchloupe.dialects.fx.calls import of_listing
 from torchloupe.dialects.fx.expressions import (
     IDENTIFIER,
@@ -16,6 +15,7 @@ from torchloupe.dialects.fx.expressions import (
     use_names,
 )
 from torchloupe.dialects.scanning import Cursor, group_end, line_end, split_list
+from torchloupe.dialects.window import Window
 from torchloupe.ir.graph import Graph, Kind, Node
 from torchloupe.ir.types import UNKNOWN
 from torchloupe.text.span import Span

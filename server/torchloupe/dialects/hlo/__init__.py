@@ -4,6 +4,7 @@ import re
 
 from torchloupe.dialects.dialect import Dialect, any_of
 from torchloupe.dialects.hlo.reader import NAME, read
+from torchloupe.dialects.hlo.skimming import SKIMMING
 from torchloupe.dialects.scanning import NUMBER, STRING
 
 HLO = Dialect(
@@ -15,6 +16,7 @@ HLO = Dialect(
         r"(?:[^=\n]|=(?=\d)){0,4000}?(?<=[\])}])\s[a-z][a-z0-9-]{1,40}\(",
     ),
     read=read,
+    skimming=SKIMMING,
     name=re.compile(r"%?(?P<stem>(?!ROOT$|ENTRY$)[^\W\d][\w.-]*)"),
     tokens=any_of(
         rf"(?P<string>{STRING})",

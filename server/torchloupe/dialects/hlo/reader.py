@@ -1,24 +1,25 @@
 """Reads one HLO module, or an excerpt of one. Each computation is a function of the graph."""
 
 import re
+import sys
+from collections.abc import Mapping
 
 from torchloupe.dialects.building import GraphBuilder
-from torchloupe.dialects.dialect import Window
 from torchloupe.dialects.hlo.frames import read_frames
+from torchloupe.dialects.hlo.plain import INSTRUCTION, STEM, VALUE
 from torchloupe.dialects.scanning import STRING, Cursor, group_end, line_end, split_list, unquote
+from torchloupe.dialects.window import Window
 from torchloupe.dialects.xla_types import ARRAY, parse_sharding, parse_xla_type
 from torchloupe.ir.graph import Graph, Kind, Node, SourceLine
 from torchloupe.text.span import Span
 
-NAME = r"%?[\w][\w.-]*"
+NAME = f"%?{STEM}"
 _WORD_START = r"(?<![\w.%-])"
 _DEFINITION = rf"(?P<root>ROOT\s+)?(?P<name>{NAME})\s+=\s*"
 
 _MODULE = re.compile(r"HloModule\s+(?P<name>[^\s,]+)")
-_COMPUTATION_START = (
-    rf"(?P<entry>ENTRY\s+)?(?P<computation>{NAME})"
-    rf"(?=\s*\{{\s*(?://.*\s*)*(?:ROOT\s|{NAME}\s+=)|\s\((?:\)\s*->|{NAME}:\s))"
-)
+AFTER_COMPUTATION = rf"(?=\s*\{{\s*(?://.*\s*)*(?:ROOT\s|{NAME}\s+=)|\s\((?:\)\s*->|{NAME}:\s))"
+_COMPUTATION_START = rf"(?P<entry>ENTRY\s+)?(?P<computation>{NAME}){AFTER_COMPUTATION}"
 _COMPUTATION = re.compile(rf"\s*(?P<start>){_COMPUTATION_START}")
 _NEXT = re.compile(
     rf"//.*|{_WORD_START}(?P<start>)(?:{_DEFINITION}|{_COMPUTATION_START})|(?<!\S)(?P<close>\}})"
@@ -33,10 +34,13 @@ _OPERAND = re.compile(rf"{_WORD_START}{NAME}(?=\s*\Z)")
 _KEY = re.compile(r",\s*(?P<key>[\w-]+)=")
 _PLAIN_VALUE = re.compile(rf'(?:{STRING}|[^\s,"()\[\]{{}}]+)*')
 _NAMES = re.compile(NAME)
+_PLAIN = re.compile(rf"\n *(?P<start>){INSTRUCTION}(?=\n)")
+_PLAIN_ATTRIBUTE = re.compile(rf", ([\w-]+)=({VALUE})")
+_PLAIN_OPERAND = re.compile(rf"(?<![^ (/]){NAME}(?=, |\Z)")
 _METADATA = re.compile(rf"\b(\w+)=({STRING}|\d{{1,9}})")
 
 _KINDS: dict[str, Kind] = {"parameter": "input", "constant": "constant"}
-_CALLS = (
+CALLS = (
     *("to_apply", "calls", "condition", "body", "select", "scatter"),
     *("branch_computations", "called_computations", "true_computation", "false_computation"),
 )
@@ -83,6 +87,8 @@ class _Reader(Cursor):
                 is_whole = has_entry or self.builder.is_excerpt
                 if is_whole and not _COMPUTATION.match(self.text, self.at):
                     return self.builder.finish(self.at)
+            if self.builder.block and self.at >= found.end():
+                self._plain_instructions()
             search_from = max(self.at, found.end())
         missing = "the closing brace" if self.builder.block else "the ENTRY computation"
         return self.builder.finish(self.at, missing=missing)
@@ -119,6 +125,30 @@ class _Reader(Cursor):
             return None
         inside, self.at = Span(self.at + 1, end - 1), end
         return inside
+
+    def _plain_instructions(self) -> None:
+        """Does for most lines what `_instruction` does, at twice the speed."""
+        text, builder = self.text, self.builder
+        while found := _PLAIN.match(text, self.at, self.limit):
+            start, self.at = found.start("start"), found.end()
+            builder.line(start, 2)
+            opcode = "leaf" if found["leaf"] else "opcode"
+            label = sys.intern(found[opcode])
+            node = builder.add_node(_KINDS.get(label, "op"), label, Span(start, self.at))
+            node.label_span = Span(*found.span(opcode))
+            if opcode == "leaf":
+                self._operands(node, Span(found.start("contents") + 1, found.end("contents") - 1))
+            else:
+                for operand in _PLAIN_OPERAND.finditer(text, *found.span("operands")):
+                    span = Span(*operand.span())
+                    use = builder.use(node, self._key(operand[0]), span)
+                    use.is_typed = text[span.start - 2 : span.start] in ("] ", "} ", ") ")
+                    use.is_typed &= text[span.start - 3 : span.start] != "() "
+            attributes = _PLAIN_ATTRIBUTE.finditer(text, *found.span("attributes"))
+            self._apply(node, {each[1]: each.span(2) for each in attributes})
+            name = Span(*found.span("name"))
+            value = builder.define(node, found["name"], name, parse_xla_type(found["type"]))
+            value.is_result = found["root"] is not None
 
     def _instruction(self, found: re.Match[str]) -> None:
         # In a report that quotes instructions, each belongs on the line where it stands.
@@ -167,29 +197,31 @@ class _Reader(Cursor):
             attributes[key["key"]] = Span(key.end(), self.at)
         return attributes
 
-    def _apply(self, node: Node, attributes: dict[str, Span]) -> None:
+    def _apply(self, node: Node, attributes: Mapping[str, tuple[int, int]]) -> None:
         shown = node.attributes.split()
         for key, span in attributes.items():
             if key == "metadata":
                 self._metadata(node, span)
-            elif key == "sharding":
-                node.sharding = parse_sharding(self.text[span.start : span.end])
+                continue
+            printed = self.text[span[0] : span[1]]
+            if key == "sharding":
+                node.sharding = parse_sharding(printed)
             else:
-                shown.append(f"{key}={self.text[span.start : span.end]}")
-            for name in _NAMES.finditer(self.text, *span) if key in _CALLS else ():
+                shown.append(f"{key}={printed}")
+            for name in _NAMES.finditer(self.text, *span) if key in CALLS else ():
                 self.builder.call(node, name[0].lstrip("%"), Span(*name.span()), is_required=True)
             for name in _NAMES.finditer(self.text, *span) if key == "control-predecessors" else ():
                 if value := self.builder.visible.get(self._key(name[0])):
                     self.builder.mention(value, Span(*name.span()))
         node.attributes = "\n".join(shown)
 
-    def _metadata(self, node: Node, span: Span) -> None:
+    def _metadata(self, node: Node, span: tuple[int, int]) -> None:
         fields = {field[1]: field for field in _METADATA.finditer(self.text, *span)}
         if name := fields.get("op_name"):
-            node.module = unquote(name[2])
-        file, line, frame = map(fields.get, ("source_file", "source_line", "stack_frame_id"))
+            node.module = sys.intern(unquote(name[2]))
+        file, line = fields.get("source_file"), fields.get("source_line")
         if file and line and line[2].isdigit():
             node.source = SourceLine(unquote(file[2]), int(line[2]))
             node.source_span = Span(*file.span(2))
-        elif frame and frame[2] in self.frames:
+        elif (frame := fields.get("stack_frame_id")) and frame[2] in self.frames:
             node.source, node.source_span = self.frames[frame[2]], Span(*frame.span())

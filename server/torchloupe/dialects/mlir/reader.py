@@ -9,12 +9,12 @@ import re
 from dataclasses import dataclass, field
 
 from torchloupe.dialects.building import GraphBuilder
-from torchloupe.dialects.dialect import Window
 from torchloupe.dialects.mlir.locations import ALIAS, resolve
 from torchloupe.dialects.mlir.shardings import find_sharding
 from torchloupe.dialects.mlir.syntax import BRACKETS, SYMBOL, VALUE
 from torchloupe.dialects.mlir.types import parse_type, result_types, take_type, take_types
 from torchloupe.dialects.scanning import STRING, Cursor, group_end, unquote
+from torchloupe.dialects.window import Window
 from torchloupe.ir.graph import Block, Graph, Kind, Node, Value
 from torchloupe.ir.placement import Sharding
 from torchloupe.ir.types import UNKNOWN, ContainerType, Type

@@ -4,8 +4,10 @@ import re
 
 from torchloupe.dialects.dialect import Dialect, any_of
 from torchloupe.dialects.scanning import NUMBER, STRING
-from torchloupe.dialects.torchscript.connections import connect
-from torchloupe.dialects.torchscript.reader import LOCATION, NAME, OP, read
+from torchloupe.dialects.torchscript.connections import CONNECTION, connect
+from torchloupe.dialects.torchscript.plain import NAME
+from torchloupe.dialects.torchscript.reader import LOCATION, OP, read
+from torchloupe.dialects.torchscript.skimming import SKIMMING
 
 # FX prints `graph():` too, and its statements have `[num_users=1]`.
 _PARAMETERS = (
@@ -29,6 +31,8 @@ TORCHSCRIPT = Dialect(
     ),
     read=read,
     connect=connect,
+    connection=CONNECTION,
+    skimming=SKIMMING,
     name=re.compile(rf"(?={NAME}$)%(?P<stem>.+)"),
     tokens=any_of(
         rf"(?P<variable>{NAME})",

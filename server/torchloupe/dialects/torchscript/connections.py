@@ -9,6 +9,8 @@ from collections.abc import Sequence
 
 from torchloupe.ir.graph import Graph, Tie
 
+CONNECTION = "df_input_vjps"
+
 _LIST = re.compile(r"\b(df_\w+):\s*\[([\d,\s]*)\]")
 _INDEX = re.compile(r"\d{1,9}")
 
@@ -18,7 +20,7 @@ def connect(text: str, graphs: Sequence[Graph]) -> None:
     for forward, backward, end in zip(graphs, graphs[1:], ends, strict=False):
         found = _LIST.finditer(text, backward.span.end, end)
         lists = {match[1]: list(map(int, _INDEX.findall(match[2]))) for match in found}
-        if "df_input_vjps" in lists and forward.dialect == backward.dialect:
+        if CONNECTION in lists and forward.dialect == backward.dialect:
             _tie(forward, backward, lists)
 
 
@@ -26,7 +28,7 @@ def _tie(forward: Graph, backward: Graph, lists: dict[str, list[int]]) -> None:
     inputs, outputs = forward.parameters, forward.results
     try:
         sources = [
-            *((outputs[index], True) for index in lists["df_input_vjps"]),
+            *((outputs[index], True) for index in lists[CONNECTION]),
             *((inputs[index], False) for index in lists.get("df_input_captured_inputs", ())),
             *((outputs[index], False) for index in lists.get("df_input_captured_outputs", ())),
         ]

@@ -5,17 +5,19 @@ Dumps lose their line breaks and indentation on the way, so structure comes from
 """
 
 import re
+import sys
+from functools import lru_cache
 from typing import NamedTuple
 
 from torchloupe.dialects.building import GraphBuilder
-from torchloupe.dialects.dialect import Window
 from torchloupe.dialects.scanning import STRING, Cursor, closing_bracket, keyword_items
+from torchloupe.dialects.torchscript.plain import NAME, STATEMENT, TYPE
 from torchloupe.dialects.torchscript.types import parse_type
+from torchloupe.dialects.window import Window
 from torchloupe.ir.graph import Graph, Node, SourceLine
+from torchloupe.text.pacing import checkpoint
 from torchloupe.text.span import Span
 
-_NAME_PART = r"""[^\s,()\[\]{}:=%"'\\|;]+"""
-NAME = rf"%{_NAME_PART}(?:::{_NAME_PART}|:\d+)*"
 OP = r"(?:\^[\w.]*|[A-Za-z_][\w.]*(?:::[\w.]+)*)"
 LOCATION = r"#[^%\n#]{1,1000}?:\d{1,9}:\d+"
 
@@ -46,6 +48,8 @@ _TRAILER = re.compile(
     r"(?:,[ \t]*scope:[ \t]*(?P<scope>[^\s%#]*))?"
     rf"(?:[ \t]*(?P<location>{LOCATION}))?"
 )
+_PLAIN = re.compile(rf"\n *{STATEMENT}(?=\n)")
+_PLAIN_DECLARATION = re.compile(rf"({NAME}) : ({TYPE})")
 _GRAPH_END = re.compile(r";\s*\}")
 _BLOCK_END = re.compile(r"\s*\}")
 _SUBGRAPH = re.compile(r"\s*(?P<with>with) (?P<name>\S+) = graph\(")
@@ -60,10 +64,10 @@ class _Declaration(NamedTuple):
 
 
 def read(window: Window) -> Graph:
-    return _Reader(window).read()
+    return Reader(window).read()
 
 
-class _Reader(Cursor):
+class Reader(Cursor):
     def __init__(self, window: Window) -> None:
         super().__init__(window)
         self.header = self.take(_HEADER)
@@ -109,6 +113,12 @@ class _Reader(Cursor):
             elif found.lastgroup == "stray" and not self.builder.is_excerpt:
                 self.at = found.end()
                 self.builder.not_understood(Span(*found.span()))
+            while self.at >= found.end() and (
+                plain := _PLAIN.match(self.text, self.at, self.limit)
+            ):
+                self.at = plain.end()
+                checkpoint(self.at)
+                self._plain_statement(plain)
             search_from = max(self.at, found.end())
         return False
 
@@ -145,17 +155,45 @@ class _Reader(Cursor):
             is_first = False
             self.builder.add_input(name, span, parse_type(type or "Tensor"), self.at)
 
+    def _op(self, found: re.Match[str]) -> Node:
+        label = sys.intern(found["op"])
+        node = self.builder.add_node("constant" if label.endswith("::Constant") else "op", label)
+        node.label_span = Span(*found.span("op"))
+        node.schema = label if label.startswith("aten::") else None
+        if label[-1].isdigit():
+            self.builder.call(node, label, node.label_span, is_required=False)
+        return node
+
+    def _plain_statement(self, found: re.Match[str]) -> None:
+        """Does for most lines what `_statement` does, at twice the speed."""
+        builder, start = self.builder, found.start("defined")
+        builder.line(start, self._indent + (not found["name"]))
+        node = self.block_owner = self._op(found)
+        node.span = Span(start, self.at)
+        node.attributes = found["attributes"] or ""
+        if node.kind == "constant":
+            node.literal = literal_of(node.attributes)
+        at = found.start("operands")
+        for name in found["operands"].split(", ") if found["operands"] else ():
+            builder.use(node, name, Span(at, at + len(name)))
+            at += len(name) + len(", ")
+        if found["scope"]:
+            node.module = _module_path(found["scope"])
+        if found["file"]:
+            node.source = _source_line(found["file"], int(found["line"]))
+            node.source_span = Span(found.start("file"), self.at)
+        if found["name"]:
+            span = Span(*found.span("name"))
+            builder.define(node, found["name"], span, parse_type(found["type"]))
+        if found["others"]:
+            for other in _PLAIN_DECLARATION.finditer(self.text, *found.span("others")):
+                builder.define(node, other[1], Span(*other.span(1)), parse_type(other[2]))
+
     def _statement(self, start: int) -> None:
         self.at = start
         declarations = list(iter(self._declaration, None))
         call = self.take(_CALL)
-        label = call["op"] if call else "?"
-        node = self.builder.add_node("constant" if label.endswith("::Constant") else "op", label)
-        if call:
-            node.label_span = Span(*call.span("op"))
-            node.schema = label if label.startswith("aten::") else None
-            if label[-1].isdigit():
-                self.builder.call(node, label, node.label_span, is_required=False)
+        node = self._op(call) if call else self.builder.add_node("op", "?")
         understood = call is not None and self._arguments(node)
         if understood:
             self._trailer(node)
@@ -176,8 +214,7 @@ class _Reader(Cursor):
             if boundary and not boundary["too_far"]:
                 self.at = boundary.end()
         if node.kind == "constant":
-            attributes = keyword_items(node.attributes)
-            node.literal = attributes.get("value") or attributes.get("name") or "None"
+            node.literal = literal_of(node.attributes)
         return self._operands(node)
 
     def _attributes(self, node: Node) -> bool:
@@ -234,6 +271,17 @@ class _Reader(Cursor):
             self.builder.not_understood(node.span)
 
 
+def literal_of(attributes: str) -> str:
+    if attributes.startswith("value=") and attributes[len("value=") :].isalnum():
+        return attributes[len("value=") :]
+    items = keyword_items(attributes)
+    return items.get("value") or items.get("name") or "None"
+
+
+_source_line = lru_cache(maxsize=4096)(SourceLine)
+
+
+@lru_cache(maxsize=4096)
 def _module_path(scope: str) -> str:
     """`a.b` from `__module.a/__module.a.b`, `Net/A[a]/B[b]` or `Net::/A::a/B::b`."""
     steps = scope.split("/")

@@ -19,13 +19,16 @@ def code_lenses(request: Request, _: types.CodeLensParams) -> list[types.CodeLen
     # A backward graph is no later version of its forward graph.
     if sum(side.graph.forward is None for side in sides) < 2:
         return []
+    is_read = not any(side.graph.unread_nodes for side in sides)
     steps = (pair.nearer or pair for pair in compare_steps(sides))
     titles = [f"First of {len(sides):,} graphs: compare them"]
     nodes = len(sides[0].graph.nodes)
     for before, side in pairwise(sides):
         nodes += len(side.graph.nodes)
         titles.append(
-            verdict(next(steps)) if nodes <= _MOST_NODES else f"Compare with {before.title}"
+            verdict(next(steps))
+            if is_read and nodes <= _MOST_NODES
+            else f"Compare with {before.title}"
         )
     return [
         types.CodeLens(

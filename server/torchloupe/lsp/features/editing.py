@@ -31,11 +31,9 @@ def formatting(request: Request, _: types.DocumentFormattingParams) -> list[type
     return _replace_all(snapshot, format_dump(snapshot.source, snapshot.dump))
 
 
-def code_actions(request: Request, params: types.CodeActionParams) -> list[types.CodeAction]:
+def code_actions(request: Request, _: types.CodeActionParams) -> list[types.CodeAction]:
     snapshot = request.snapshot
-    # Editors also ask at each move of the cursor, which must not put a light bulb on every line.
-    is_unasked = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
-    if is_unasked or not has_wrapping(snapshot.source, snapshot.dump):
+    if not has_wrapping(snapshot.source, snapshot.dump):
         return []
     try:
         edits = _replace_all(snapshot, strip_wrapping(snapshot.dump))

@@ -1,7 +1,8 @@
 """Features that tell about the text where it stands."""
 
+from collections.abc import Iterable, Iterator
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice
 from typing import get_args
 
 from lsprotocol import types
@@ -15,12 +16,13 @@ from torchloupe.ide.profiles import profile_tokens
 from torchloupe.ide.tokens import tokens
 from torchloupe.lsp.documents import Snapshot
 from torchloupe.lsp.features.request import MOST_RESULTS, SYMBOL_KINDS, Request
-from torchloupe.text.positions import Position
 from torchloupe.text.span import Span
 
 _MOST_TOKENS = 500_000
-_TOKEN_KINDS: list[str] = list(get_args(TokenKind))
-LEGEND = types.SemanticTokensLegend(_TOKEN_KINDS, ["declaration", "readonly"])
+_Placed = tuple[int, int, int, int, int]
+"""A token's line, column, length, kind and modifiers."""
+_TOKEN_KINDS = {kind: number for number, kind in enumerate(get_args(TokenKind))}
+LEGEND = types.SemanticTokensLegend(list(_TOKEN_KINDS), ["declaration", "readonly"])
 
 
 def hover(request: Request, params: types.HoverParams) -> types.Hover | None:
@@ -66,31 +68,32 @@ def code_lenses(request: Request, _: types.CodeLensParams) -> list[types.CodeLen
     ]
 
 
-def all_tokens(request: Request, _: types.SemanticTokensParams) -> types.SemanticTokens:
-    return _encode_tokens(request.snapshot, Span(0, len(request.snapshot.dump.text)))
+def all_tokens(request: Request, _: types.SemanticTokensParams) -> Iterator[_Placed]:
+    return _place_tokens(request.snapshot, Span(0, len(request.snapshot.dump.text)))
 
 
-def range_tokens(request: Request, params: types.SemanticTokensRangeParams) -> types.SemanticTokens:
-    return _encode_tokens(request.snapshot, request.snapshot.span(params.range))
+def range_tokens(request: Request, params: types.SemanticTokensRangeParams) -> Iterator[_Placed]:
+    return _place_tokens(request.snapshot, request.snapshot.span(params.range))
 
 
-def _encode_tokens(snapshot: Snapshot, within: Span) -> types.SemanticTokens:
-    data: list[int] = []
-    previous = Position(0, 0)
+def _place_tokens(snapshot: Snapshot, within: Span) -> Iterator[_Placed]:
     found = tokens(snapshot.dump, within)
     if snapshot.dump.profiles:
         found = iter(merge(found, profile_tokens(snapshot.dump, within)))
-    for token in islice(found, _MOST_TOKENS):
-        for start, end in snapshot.source.line_ranges(token.span):
-            data += (
-                start.line - previous.line,
-                start.column - (previous.column if start.line == previous.line else 0),
-                end.column - start.column,
-                _TOKEN_KINDS.index(token.kind),
-                token.is_definition + 2 * token.is_constant,
-            )
-            previous = start
-    return types.SemanticTokens(data)
+    listed = list(islice(found, _MOST_TOKENS))
+    for number, line, column, length in snapshot.source.pieces(each[0] for each in listed):
+        _, kind, is_definition, is_constant = listed[number]
+        yield line, column, length, _TOKEN_KINDS[kind], is_definition + 2 * is_constant
+
+
+def encode_tokens(parts: Iterable[Iterable[_Placed]]) -> object:
+    data: list[int] = []
+    last_line = last_column = 0
+    for line, column, length, kind, modifiers in islice(chain.from_iterable(parts), _MOST_TOKENS):
+        step = column - last_column if line == last_line else column
+        data += (line - last_line, step, length, kind, modifiers)
+        last_line, last_column = line, column
+    return {"data": data}  # The protocol's own type would be converted number by number.
 
 
 def symbols(request: Request, _: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:

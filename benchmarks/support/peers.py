@@ -1,0 +1,41 @@
+"""Times the producers' own parsers: `python -m … PEER FILE` prints the seconds."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.support.inputs import ROOT
+
+RUNS = 3
+
+
+def parse_time(peer: str, path: Path) -> float:
+    """The median. It has a process of its own, so that its threads are gone afterwards."""
+    command = [sys.executable, "-m", __name__, peer, str(path)]
+    return float(subprocess.check_output(command, cwd=ROOT))
+
+
+def _parser(peer: str) -> Callable[[str], object]:
+    if peer == "xla":
+        from jaxlib import _hlo
+
+        return _hlo.hlo_module_from_text
+    import torch
+
+    return torch._C.parse_ir
+
+
+def _seconds(parse: Callable[[str], object], text: str) -> float:
+    start = time.perf_counter()
+    parsed = parse(text)
+    seconds = time.perf_counter() - start
+    del parsed  # Freeing it is no part of the parse.
+    return seconds
+
+
+if __name__ == "__main__":
+    parser, dump = _parser(sys.argv[1]), Path(sys.argv[2]).read_text("utf-8")
+    print(statistics.median(_seconds(parser, dump) for _ in range(RUNS)))

@@ -1,0 +1,124 @@
+"""What a cursor in a large graph needs: what it is on, and the neighbours of that."""
+
+from typing import NamedTuple
+
+from torchloupe.index import searching
+from torchloupe.index.names import names_in
+from torchloupe.index.scopes import FUNCTIONS, Scopes
+from torchloupe.index.selecting import Selection
+from torchloupe.text.span import Span
+
+_LONGEST_NAME = 1000
+_LONGEST_TYPE = 10_000
+
+
+class Reach(NamedTuple):
+    """How much an answer shows of the neighbourhood of a value."""
+
+    operands: int = 0
+    users: int = 0
+    has_all_outputs: bool = False
+    """Whether it is about the whole statement that makes the value."""
+    has_types: bool = False
+    """Whether it shows types, and so depends on inference."""
+
+
+def select_cursor(selection: Selection, offset: int, reach: Reach) -> None:
+    scopes = selection.scopes
+    text, skimming = scopes.text, scopes.skimming
+    unit = selection.add(Span(offset, offset))
+    names, word = names_in(scopes, unit), _word_at(scopes, offset, unit)
+    stem = word.lstrip("%")
+    if scopes.kind_at(unit.start) in FUNCTIONS or word.removeprefix("%") in skimming.calls(
+        text, *unit
+    ):
+        _add_function(selection, stem, reach.users)
+    if stem in names.used:
+        homes = selection.add_definitions([stem], unit)
+    elif stem and not names.defines(stem) and stem in skimming.mentions(text, *unit):
+        homes = selection.add_mentioned([stem], unit)
+    else:
+        homes = []
+    for home in homes:
+        _add_value(selection, home, stem, reach)
+    # The word may also be part of a type or a string, where the cursor is on the statement.
+    if not homes or _count(scopes, word, unit) != names.used.count(stem):
+        _add_value(selection, unit, _last_defined(scopes, unit, offset), reach)
+
+
+def _add_value(selection: Selection, unit: Span, name: str | None, reach: Reach) -> None:
+    scopes = selection.scopes
+    if reach.operands:
+        selection.add_operands(unit, reach.operands)
+    if not reach.users:
+        return
+    home = scopes.home(unit)
+    after = Span(unit.end, scopes.extent(home[-1] if home else None).end)
+    is_all = reach.has_all_outputs and scopes.kind_at(unit.start) is None
+    for each in names_in(scopes, unit).defined if is_all else filter(None, [name]):
+        word = scopes.skimming.sigil + each
+        selection.kept += searching.mentions(scopes, word, unit)
+        if count := _add_users(selection, word, after, reach.users, is_function=False):
+            selection.use_counts[each, unit] = count
+        # A signature is long, and only references lead there.
+        if home and not reach.operands:
+            selection.kept += searching.mentions(scopes, word, scopes.unit_at(home[0]))
+
+
+def _add_function(selection: Selection, name: str, most_users: int) -> None:
+    starts = selection.add_functions([name])
+    selection.kept += (Span(start, start) for start in starts)
+    whole = selection.scopes.span
+    # Of several functions of one name, only the reader can tell which call is whose.
+    most_users *= whole.end if len(starts) > 1 else len(starts)
+    if most_users and (count := _add_users(selection, name, whole, most_users, is_function=True)):
+        selection.use_counts[name, selection.scopes.unit_at(starts[0])] = count
+
+
+def _add_users(
+    selection: Selection, word: str, within: Span, most: int, *, is_function: bool
+) -> int | None:
+    """Where it adds only the first ones, it gives the count of all."""
+    scopes = selection.scopes
+    if selection.add_mentions(word, within, most + most // 4) is not None:
+        return None
+    count = searching.count_uses(scopes, word, within, is_function=is_function)
+    unit = Span(0, 0)
+    for hit in searching.mentions(scopes, word, within):
+        if hit.start >= unit.end:
+            unit = selection.add(hit)
+            most -= searching.uses_in(scopes, unit, word, is_function=is_function)
+            if most <= 0 and count is not None:
+                break
+    return count
+
+
+def _word_at(scopes: Scopes, offset: int, unit: Span) -> str:
+    start = max(unit.start, offset - _LONGEST_NAME)
+    start = max(start, scopes.text.rfind(" ", start, offset))
+    word = ""
+    for found in scopes.skimming.name.finditer(scopes.text, start, offset + _LONGEST_NAME):
+        if found.start() > offset:
+            break
+        word = found[0] if found.end() >= offset else ""
+    return word if scopes.skimming.sigil else word.lstrip("%")
+
+
+def _count(scopes: Scopes, word: str, unit: Span) -> int:
+    return sum(1 for _ in searching.mentions(scopes, word, unit))
+
+
+def _last_defined(scopes: Scopes, unit: Span, offset: int) -> str | None:
+    """A type, and the op, belong to the name before them."""
+    names = names_in(scopes, unit)
+    if len(names.statements) == 1 and len(names.defined) == 1:
+        return names.defined[0]
+    last = None
+    start = max(unit.start, offset - _LONGEST_TYPE)
+    for found in scopes.skimming.name.finditer(scopes.text, start, unit.end):
+        if found.start() > offset:
+            break
+        name = found[0].lstrip("%")
+        if scopes.skimming.after_definition.match(scopes.text, found.end()):
+            last = name
+    return last if last and names.defines(last) else None

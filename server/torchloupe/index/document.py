@@ -1,0 +1,219 @@
+"""One version of a large document. Requests and its analysis may run at the same time."""
+
+from __future__ import annotations
+
+import logging
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from torchloupe.dialects import read_dump
+from torchloupe.dialects.sections import Headers, sections
+from torchloupe.ide.inputs import Answers, answers_from
+from torchloupe.index import parts
+from torchloupe.index.causes import with_causes
+from torchloupe.index.checking import IrregularError, check
+from torchloupe.index.cursor import Reach, select_cursor
+from torchloupe.index.inferring import infer_lean
+from torchloupe.index.parts import Known, Part, Sketches, read_and_infer
+from torchloupe.index.selecting import Selection
+from torchloupe.index.sketching import MOST_BLOCKS, marked_blocks, sketch
+from torchloupe.index.stretches import select_stretch
+from torchloupe.ir.graph import Dump, Graph, Problem, Value
+from torchloupe.text.pacing import checkpoint, counted_from
+from torchloupe.text.pages import find_change
+from torchloupe.text.rewriting import Edit, Excerpt, OffsetMap
+from torchloupe.text.source import Source
+from torchloupe.text.span import Span
+
+_RECENT_SECTIONS = 4
+
+
+class NotReadyError(Exception):
+    """The answer needs the analysis to have ended."""
+
+
+class View(NamedTuple):
+    """Some of a document, as if it were all of it. Its positions are the document's."""
+
+    source: Source
+    dump: Dump
+
+
+class Index:
+    def __init__(self, source: Source, answers: Answers, earlier: Index | None = None) -> None:
+        self.source, self._answers = source, answers
+        self.text = text = source.text
+        self._is_analysed = False
+        self._recent: deque[Known] = earlier._recent if earlier else deque()
+        change = find_change(earlier.text, text) if earlier else None
+        self._headers: Headers = Headers(
+            text, (earlier._headers, change) if earlier and change else None
+        )
+        self.parts: list[Part] = []
+        for section in sections(text, self._headers, parts.LARGE_SECTION):
+            old = None
+            if earlier and change:
+                start = section.span.start
+                if start > change.start:
+                    start = max(change.start, start - change.new_end + change.old_end)
+                old = earlier._part_at(start), change
+            self.parts.append(Part(text, section, old))
+
+    def at(self, offset: int, reach: Reach) -> View:
+        part = self._part_at(offset)
+        if part.scopes is None or part.known.dump:
+            return self._whole(part)
+        selection = Selection(part.scopes, part.span)
+        select_cursor(selection, offset, reach)
+        if reach.has_types and part.scopes.skimming.read_lean and not self._is_inferred(part):
+            found = None if self._answers else with_causes(selection, offset, _read)
+            if found is None:
+                raise NotReadyError
+            return self._view(part, selection, *found, is_inferred=True)
+        return self._view(part, selection, *_read(selection))
+
+    def within(self, span: Span, *, with_functions: bool = True) -> Iterator[View]:
+        """Until the analysis has ended, these lack the inferred shapes of a large graph."""
+        first, last = (self._number_at(each) for each in span)
+        for part in self.parts[first : last + 1]:
+            if part.scopes is None or part.known.dump:
+                yield self._whole(part)
+                continue
+            selection = Selection(part.scopes, part.span)
+            start = max(span.start, part.scopes.span.start)
+            select_stretch(selection, Span(start, span.end + 1), with_functions=with_functions)
+            yield self._view(part, selection, *_read(selection))
+
+    def check(self) -> None:
+        """Finds all problems, but for those of shapes in large graphs."""
+        graphs = 0
+        for part in self.parts:
+            checkpoint(part.span.start)
+            answers = answers_from(self._answers, graphs)
+            if part.known.answers != answers:
+                part.known = Known(answers)
+            known = part.known
+            known.sketches = known.sketches or self._sketches(part)
+            graphs += len(known.sketches.graphs)
+
+    @property
+    def needs_inference(self) -> bool:
+        return any(map(self._lacks_inference, self.parts))
+
+    def infer(self) -> None:
+        """After `check`."""
+        for part in filter(self._lacks_inference, self.parts):
+            if part.scopes and (read := part.scopes.skimming.read_lean):
+                try:
+                    part.known.inferred = infer_lean(part.scopes, read, part.known.answers)
+                except Exception:  # A fault there must not cost the shapes that are printed.
+                    logging.exception("Shape inference failed")
+        self._is_analysed = True
+
+    @property
+    def has_profiles(self) -> bool:
+        return any(part.known.sketches and part.known.sketches.has_profiles for part in self.parts)
+
+    def overview(self, *, with_blocks: bool = True) -> Dump:
+        """After `check`: a sketch of each graph."""
+        graphs: list[Graph] = []
+        for part in self.parts:
+            known = part.known
+            for number, each in enumerate(known.sketches.graphs if known.sketches else (), 1):
+                graph = sketch(each if with_blocks else replace(each, blocks=[]), part.span.start)
+                if graph.name == f"graph {number}":
+                    graph.name = f"graph {len(graphs) + 1}"
+                if part.scopes and not known.dump:
+                    graph.blocks = marked_blocks(part.scopes, MOST_BLOCKS) if with_blocks else []
+                    _add_inferred(graph, part, part.scopes.span.start)
+                graphs.append(graph)
+        return Dump(self.text, tuple(graphs))
+
+    def _number_at(self, offset: int) -> int:
+        return max(0, bisect_right(self.parts, offset, key=lambda part: part.span.start) - 1)
+
+    def _part_at(self, offset: int) -> Part:
+        return self.parts[self._number_at(offset)]
+
+    def _lacks_inference(self, part: Part) -> bool:
+        known = part.known
+        can = part.scopes is not None and part.scopes.skimming.read_lean is not None
+        return can and known.dump is None and known.inferred is None
+
+    def _is_inferred(self, part: Part) -> bool:
+        """Which answers are a part's own is known only when the graphs before it are counted."""
+        is_sure = not (self._answers or part.known.answers)
+        return self._is_analysed or (is_sure and part.known.inferred is not None)
+
+    def _sketches(self, part: Part) -> Sketches:
+        start, end = part.span
+        if part.scopes and part.header and part.header.dialect:
+            try:
+                name, span, problems, nodes = check(part.scopes, part.span)
+                graph = Graph(name, part.header.dialect.language, span, problems=problems)
+                graph.ops = "aten" if part.scopes.skimming.read_lean else None
+                graph.unread_nodes = nodes
+                return Sketches([sketch(graph, -start)])
+            except IrregularError:
+                pass
+        with counted_from(start):
+            dump = part.known.dump or read_and_infer(self.text[start:end], part.known.answers)
+        if part.is_large:
+            part.known.dump = dump
+        return Sketches.of(dump)
+
+    def _whole(self, part: Part) -> View:
+        known, (start, end) = part.known, part.span
+        is_sure = self._is_analysed or not (self._answers or known.answers)
+        if not is_sure or (part.is_large and not known.dump):
+            raise NotReadyError
+        dump = known.dump
+        if dump is None:
+            dump = known.dump = read_and_infer(self.text[start:end], known.answers)
+            self._recent.append(known)
+            if len(self._recent) > _RECENT_SECTIONS:
+                self._recent.popleft().dump = None
+        offsets = OffsetMap()
+        offsets.add(Edit(0, start))
+        offsets.add(Edit(end, len(self.text)))
+        return View(self.source.excerpt(dump.text, offsets), dump)
+
+    def _view(
+        self,
+        part: Part,
+        selection: Selection,
+        excerpt: Excerpt,
+        dump: Dump,
+        *,
+        is_inferred: bool = False,
+    ) -> View:
+        if not is_inferred and part.known.inferred and self._is_inferred(part):
+            part.known.inferred.annotate(dump, excerpt.offsets, selection.scopes.span.start)
+        for (name, unit), count in selection.use_counts.items():
+            start, end = map(excerpt.offsets.new_offset, unit)
+            for value in (each for graph in dump.graphs for each in graph.mentions):
+                is_it = start <= value.span.start < end and value.name.lstrip("%") == name
+                if is_it and isinstance(value, Value):
+                    value.unread_uses = max(0, count - len(value.uses))
+        return View(self.source.excerpt(*excerpt), dump)
+
+
+def _read(selection: Selection) -> tuple[Excerpt, Dump]:
+    excerpt = selection.excerpt()
+    return excerpt, read_dump(excerpt.text)
+
+
+def _add_inferred(graph: Graph, part: Part, start: int) -> None:
+    if inferred := part.known.inferred:
+        graph.nodes = inferred.inputs
+        graph.unread_nodes -= len(inferred.inputs)
+        graph.problems += (
+            Problem(
+                each.severity, each.message, Span(each.span.start + start, each.span.end + start)
+            )
+            for each in inferred.problems
+        )
+        graph.problems.sort(key=lambda problem: problem.span)

@@ -1,0 +1,74 @@
+"""Infers the shapes of a large graph once, and keeps only what its excerpts then need."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from torchloupe.dialects.window import Window
+from torchloupe.ide.inputs import Answers, infer_with
+from torchloupe.index.scopes import Scopes
+from torchloupe.index.sketching import inputs_of
+from torchloupe.ir.graph import Dump, Graph, Inference, Loss, Node, Problem, Value
+from torchloupe.ir.types import UNKNOWN, Type
+from torchloupe.text.pacing import COLLECTOR_PAUSED
+from torchloupe.text.rewriting import OffsetMap
+from torchloupe.text.span import Span
+
+
+class _Note(NamedTuple):
+    type: Type
+    inference: Inference | None
+    lost: Loss | None
+    contents: str | None
+
+
+_ITSELF = Value("", UNKNOWN, Node("node", ""))
+"""Stands in a note for the value that the note is on."""
+
+
+class Inferred(NamedTuple):
+    """Its offsets count from the start of the graph."""
+
+    notes: dict[int, _Note]
+    problems: list[Problem]
+    inputs: list[Node]
+
+    def annotate(self, dump: Dump, offsets: OffsetMap, start: int) -> None:
+        """`offsets` leads to the excerpt from a text in which the graph is at `start`."""
+        for value in (each for g in dump.graphs for node in g.nodes for each in node.outputs):
+            if note := self.notes.get(offsets.old_start(value.span.start) - start):
+                value.type, value.inference, value.lost, value.contents = note
+                if note.lost and note.lost.at is _ITSELF:
+                    value.lost = note.lost._replace(at=value)
+
+
+def infer_lean(scopes: Scopes, read: Callable[[Window], Graph], answers: Answers) -> Inferred:
+    start, end = scopes.span
+    with COLLECTOR_PAUSED:
+        graph = read(Window(scopes.text, start, start, end))
+        try:
+            graph.problems.clear()
+            infer_with(Dump(scopes.text, (graph,)), answers)
+            problems = [
+                replace(each, span=Span(each.span.start - start, each.span.end - start))
+                for each in graph.problems
+            ]
+            return Inferred(_notes(graph, start), problems, list(inputs_of(graph)))
+        finally:
+            graph.dismantle()
+
+
+def _notes(graph: Graph, start: int) -> dict[int, _Note]:
+    notes = {}
+    shared: dict[object, _Note] = {}
+    for node in graph.nodes:
+        for value in node.outputs:
+            if value.inference or value.lost or value.contents:
+                lost = value.lost
+                if lost and lost.at is value:
+                    lost = lost._replace(at=_ITSELF)
+                key = (id(value.type), value.inference, lost, value.contents)
+                if (note := shared.get(key)) is None:
+                    note = shared[key] = _Note(value.type, value.inference, lost, value.contents)
+                notes[value.span.start - start] = note
+    return notes

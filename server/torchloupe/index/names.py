@@ -1,0 +1,102 @@
+"""The names that one unit of a large graph defines and uses."""
+
+from typing import NamedTuple
+
+from torchloupe.dialects import read_dump
+from torchloupe.dialects.skimming import Skimming
+from torchloupe.index.eliding import elisions
+from torchloupe.index.scopes import Scopes
+from torchloupe.text.pacing import counted_from
+from torchloupe.text.rewriting import Edit, cut_out
+from torchloupe.text.span import Span
+
+_LONG_UNIT = 2000
+
+
+class Names(NamedTuple):
+    statements: list[tuple[list[str], list[str]]]
+    """For each statement, what it defines and what it uses."""
+    is_plain: bool = True
+    has_problem: bool = False
+    is_contained: bool = True
+    """False if it may change how the units around it are read."""
+    last_op: str | None = None
+    """Of a unit that is not plain."""
+
+    def defines(self, name: str) -> bool:
+        return any(name in defined for defined, _ in self.statements)
+
+    @property
+    def defined(self) -> list[str]:
+        return [name for defined, _ in self.statements for name in defined]
+
+    @property
+    def used(self) -> list[str]:
+        return [name for _, used in self.statements for name in used]
+
+
+_NOT_CONTAINED = Names([], is_plain=False, is_contained=False)
+
+
+def names_in(scopes: Scopes, unit: Span) -> Names:
+    if unit.end - unit.start < _LONG_UNIT:
+        return _names(scopes, unit)
+    number = scopes.pages.number_at(unit.start)
+    known, key = scopes.pages.notes[number].long_units, unit.start - scopes.pages.starts[number]
+    if key not in known:
+        known[key] = _names(scopes, unit)
+    return known[key]
+
+
+def _names(scopes: Scopes, unit: Span) -> Names:
+    skimming, text = scopes.skimming, scopes.text[unit.start : unit.end]
+    if edits := elisions(scopes, unit):
+        moved = (Edit(start - unit.start, end - unit.start, new) for start, end, new in edits)
+        text = cut_out(text, moved).text
+    if unit.start == scopes.span.start and not skimming.is_head_a_function:
+        return Names([]) if skimming.head.fullmatch(text) else _NOT_CONTAINED
+    is_mark = scopes.kind_at(unit.start) is not None
+    found = (skimming.plain_mark if is_mark else skimming.plain_statement).match(text)
+    rest = text[found.end() if found else 0 :]
+    if found is None and is_mark:  # It serves until the whole graph is read.
+        guessed = skimming.definitions.findall(text)
+        return _NOT_CONTAINED._replace(statements=[(guessed, skimming.operands(text))])
+    if found is None or (rest.strip() and not is_mark):
+        return _read(skimming, text)
+    defined, operands = skimming.defined(found["defined"] or ""), found["operands"]
+    if not is_mark:
+        return Names([(defined, skimming.operands(operands or ""))])
+    # Each parameter is a node of its own, and so are the results together.
+    statements: list[tuple[list[str], list[str]]] = [([name], []) for name in defined]
+    statements += [] if operands is None else [([], skimming.operands(operands))]
+    more = _read(skimming, rest) if rest.strip() else Names([])
+    return more._replace(statements=statements + more.statements)
+
+
+def _read(skimming: Skimming, statements: str) -> Names:
+    """Asks the reader, and checks that the statements around these stay as they are."""
+    before, after = skimming.frame
+    text = f"{before}{statements.rstrip()}{after}"
+    with counted_from(None):
+        graphs = read_dump(text).graphs
+    if not graphs:
+        return _NOT_CONTAINED
+    graph, end = graphs[0], len(text) - len(after)
+    nodes = [node for node in graph.nodes if len(before) <= node.span.start < end]
+    last = next((node for node in graph.nodes if node.span.start >= end), None)
+    return Names(
+        [
+            (
+                [value.name.lstrip("%") for value in node.outputs],
+                [use.name.lstrip("%") for use in node.inputs],
+            )
+            for node in nodes
+        ],
+        is_plain=False,
+        last_op=nodes[-1].label if nodes else None,
+        has_problem=any(problem.severity == "warning" for problem in graph.problems),
+        is_contained=len(graphs) == 1
+        and last is not None
+        and all(block.span.start < len(before) for block in graph.blocks)
+        and all(node.kind != "output" for node in nodes),
+    )

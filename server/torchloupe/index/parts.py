@@ -1,0 +1,77 @@
+"""One section of a large document, and what is known of it so far.
+
+A part outlives the versions of its document in which it does not change, so what it keeps counts
+offsets from its own start.
+"""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from torchloupe.dialects import read_dump
+from torchloupe.dialects.sections import Section
+from torchloupe.ide.inputs import Answers, infer_with
+from torchloupe.index.inferring import Inferred
+from torchloupe.index.scopes import Scopes
+from torchloupe.index.sketching import sketch
+from torchloupe.ir.graph import Dump, Graph
+from torchloupe.text.pacing import COLLECTOR_PAUSED
+from torchloupe.text.pages import Change
+from torchloupe.text.span import Span
+
+LARGE_SECTION = 64_000
+"""A smaller one is read whole for any request, which takes less than 100 ms."""
+
+
+def read_and_infer(text: str, answers: Answers) -> Dump:
+    with COLLECTOR_PAUSED:
+        dump = read_dump(text)
+        try:
+            infer_with(dump, answers)
+        except Exception:  # A fault there must not cost the shapes that are printed.
+            logging.exception("Shape inference failed")
+    return dump
+
+
+class Sketches(NamedTuple):
+    graphs: list[Graph]
+    has_profiles: bool = False
+
+    @classmethod
+    def of(cls, dump: Dump) -> Sketches:
+        return cls(list(map(sketch, dump.graphs)), bool(dump.profiles))
+
+
+@dataclass(slots=True)
+class Known:
+    """For one text and one set of answers."""
+
+    answers: Answers
+    sketches: Sketches | None = None
+    dump: Dump | None = None
+    """Of a large section that cannot be skimmed, or a small one that was asked about lately."""
+    inferred: Inferred | None = None
+
+
+class Part:
+    def __init__(self, text: str, section: Section, earlier: tuple[Part, Change] | None) -> None:
+        self.span, self.header = section
+        self.is_large = self.span.end - self.span.start >= LARGE_SECTION
+        is_same = earlier and earlier[1].moved(earlier[0].span) == self.span
+        self.known: Known = earlier[0].known if earlier and is_same else Known({})
+        self.scopes = self._scopes(text, earlier) if self.is_large else None
+
+    def _scopes(self, text: str, earlier: tuple[Part, Change] | None) -> Scopes | None:
+        skimming = self.header and self.header.dialect and self.header.dialect.skimming
+        if self.header is None or not skimming:
+            return None
+        span = Span(self.header.start, self.span.end)
+        if not skimming.unit.search(text, *span) or not skimming.head.match(text, *span):
+            return None
+        old = earlier and earlier[0].scopes
+        is_alike = old and old.skimming is skimming
+        return Scopes(
+            text, span, skimming, (old, earlier[1]) if earlier and old and is_alike else None
+        )

@@ -1,0 +1,183 @@
+"""The units and scopes of a large graph, found by searching around an offset."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from torchloupe.dialects.skimming import Skimming
+from torchloupe.text.pages import LOOK_AHEAD, Change, Pages
+from torchloupe.text.rewriting import Edit
+from torchloupe.text.span import Span
+
+if TYPE_CHECKING:
+    from torchloupe.index.names import Names
+    from torchloupe.index.summaries import Summary
+
+FUNCTIONS = ("function", "entry")
+OPENINGS = (*FUNCTIONS, "block")
+
+
+class Marks(NamedTuple):
+    """The units of a page that open or close a scope."""
+
+    starts: list[int]
+    kinds: list[str]
+    functions: dict[str, list[int]]
+    """Where the functions of each name start."""
+
+
+@dataclass(slots=True)
+class Page:
+    """Each part is filled in when it is first needed, by whichever thread needs it."""
+
+    head_length: int | None = None
+    marks: Marks | None = None
+    defined: frozenset[str] | None = None
+    summary: Summary | None = None
+    long_units: dict[int, Names] = field(default_factory=dict)
+    elisions: dict[int, list[Edit]] = field(default_factory=dict)
+
+
+class Scopes:
+    """A scope goes by the offset of the unit that opens it."""
+
+    def __init__(
+        self, text: str, span: Span, skimming: Skimming, earlier: tuple[Scopes, Change] | None
+    ) -> None:
+        self.text, self.span, self.skimming = text, span, skimming
+        kept = (earlier[0].pages, earlier[1]) if earlier else None
+        self.pages: Pages[Page] = Pages(text, span, skimming.unit, Page, kept)
+        self._around_page: dict[int, tuple[int, ...]] = {}
+        self._closings: dict[int, int | None] = {}
+
+    def unit_at(self, offset: int) -> Span:
+        text, unit = self.text, self.skimming.unit
+        number = self.pages.number_at(offset)
+        first, last = self.pages.span(number)
+        offset = max(first, min(offset, last - 1))
+        # A head can have thousands of lines, which a search forwards passes more quickly.
+        if number == 0 and offset < (head := self.head).end:
+            return head
+        start = text.rfind("\n", first, offset)
+        while start >= 0 and not unit.match(text, start):
+            start = text.rfind("\n", first, start)
+        end = text.find("\n", offset, last)
+        while 0 <= end < last - 1 and not unit.match(text, end):
+            end = text.find("\n", end + 1, last)
+        return Span(max(first, start + 1), end + 1 or last)
+
+    @property
+    def head(self) -> Span:
+        page = self.pages.notes[0]
+        if page.head_length is None:
+            start, end = self.pages.span(0)
+            found = self.skimming.unit.search(self.text, start, self.span.end)
+            page.head_length = min(found.end() if found else end, end) - start
+        return Span(self.span.start, self.span.start + page.head_length)
+
+    def units(self, span: Span) -> Iterator[Span]:
+        """Those that the span overlaps."""
+        at = span.start
+        while at < min(span.end, self.span.end):
+            unit = self.unit_at(at)
+            yield unit
+            at = unit.end
+
+    def marks(self, number: int) -> Marks:
+        page = self.pages.notes[number]
+        if page.marks is None:
+            start, end = self.pages.span(number)
+            has_head = number == 0 and self.skimming.is_head_a_function
+            marks = Marks([0] * has_head, ["function"] * has_head, {})
+            # A mark is known by what follows it, which may be on the next page.
+            farthest = min(self.span.end, end + LOOK_AHEAD)
+            for found in self.skimming.mark.finditer(self.text, start - (number > 0), farthest):
+                if (at := found.start() + 1) < end:
+                    marks.starts.append(at - start)
+                    marks.kinds.append(kind := found.lastgroup or "")
+                    if kind in FUNCTIONS:
+                        marks.functions.setdefault(found["name"].lstrip("%"), []).append(at - start)
+            page.marks = marks
+        return page.marks
+
+    def kind_at(self, start: int) -> str | None:
+        """Of the unit that starts there, if it is a mark."""
+        if start == self.span.start:
+            return "function" if self.skimming.is_head_a_function else None
+        found = self.skimming.mark.match(self.text, start - 1, self.span.end)
+        return found.lastgroup if found else None
+
+    def around(self, start: int) -> tuple[int, ...]:
+        """The scopes that are open before the unit at `start`, from its function inwards."""
+        number = self.pages.number_at(start)
+        inner, closed, is_complete = self._look_back(number, start, 0)
+        if is_complete:
+            return inner
+        outer = self._before_page(number)
+        return (*outer[: max(1, len(outer) - closed)], *inner)
+
+    def closing(self, scope: int) -> int | None:
+        """The unit that closes a scope."""
+        if scope not in self._closings:
+            self._closings[scope] = self._find_closing(scope)
+        return self._closings[scope]
+
+    def extent(self, scope: int | None) -> Span:
+        """None stands for the whole graph."""
+        if scope is None:
+            return self.span
+        closing = self.closing(scope)
+        return Span(scope, self.span.end if closing is None else self.unit_at(closing).end)
+
+    def home(self, unit: Span) -> tuple[int, ...]:
+        """The scopes of the names in a unit. Parameters belong to the scope that they open."""
+        kind = self.kind_at(unit.start)
+        if kind in FUNCTIONS:
+            return (unit.start,)
+        return (*self.around(unit.start), *[unit.start] * (kind == "block"))
+
+    def _before_page(self, number: int) -> tuple[int, ...]:
+        if number not in self._around_page:
+            scopes: tuple[int, ...] = ()
+            closed = 0
+            for earlier in reversed(range(number)):
+                if self.marks(earlier).starts:
+                    outer, closed, is_complete = self._look_back(earlier, self.span.end, closed)
+                    scopes = (*outer, *scopes)
+                    if is_complete:
+                        break
+            self._around_page[number] = scopes
+        return self._around_page[number]
+
+    def _look_back(self, number: int, end: int, closed: int) -> tuple[tuple[int, ...], int, bool]:
+        """In one page: the open scopes, the count of closed blocks, and if that is all of them."""
+        starts, kinds, _ = self.marks(number)
+        base = self.pages.starts[number]
+        found: tuple[int, ...] = ()
+        for index in reversed(range(bisect_left(starts, end - base))):
+            kind = kinds[index]
+            if kind == "end":
+                return found, 0, True
+            if kind in FUNCTIONS:
+                return (base + starts[index], *found), 0, True
+            if kind == "close" or closed:
+                closed += 1 if kind == "close" else -1
+            else:
+                found = (base + starts[index], *found)
+        return found, closed, False
+
+    def _find_closing(self, scope: int) -> int | None:
+        depth = 0
+        is_block = self.kind_at(scope) == "block"
+        for number in range(self.pages.number_at(scope), len(self.pages)):
+            starts, kinds, _ = self.marks(number)
+            base = self.pages.starts[number]
+            for index in range(bisect_right(starts, scope - base), len(starts)) if starts else ():
+                kind = kinds[index]
+                if kind in ("end", *FUNCTIONS) or (is_block and kind == "close" and not depth):
+                    return base + starts[index]
+                depth += 1 if kind == "block" else -1
+        return None

@@ -1,0 +1,108 @@
+"""Finds where names are defined and used. The index only says which pages need no search."""
+
+from collections.abc import Iterable, Iterator
+
+from torchloupe.index.names import names_in
+from torchloupe.index.scopes import Page, Scopes
+from torchloupe.index.summaries import defined_in
+from torchloupe.text.span import Span
+
+# Searching the whole text for more names than this takes longer than listing its definitions.
+_MOST_NAMES_TO_SEARCH = 8
+
+
+def _hits(scopes: Scopes, word: str, within: Span, *, backwards: bool = False) -> Iterator[Span]:
+    """Where it stands whole. A word is a name, with the sigil if its kind must have one."""
+    text, pattern = scopes.text, scopes.skimming.name
+    start, end = within
+    while (at := (text.rfind if backwards else text.find)(word, start, end)) >= 0:
+        found = pattern.match(text, at)
+        if found and found.end() == at + len(word):
+            yield Span(at, found.end())
+        start, end = (start, at) if backwards else (at + len(word), end)
+
+
+def _part(scopes: Scopes, number: int, within: Span) -> Span:
+    starts = scopes.pages.starts
+    return Span(max(starts[number], within.start), min(starts[number + 1], within.end))
+
+
+def definitions(
+    scopes: Scopes, names: Iterable[str], home: tuple[int, ...], before: int
+) -> dict[str, Span]:
+    """For each name, the last definition that a unit at `before` in those scopes can see."""
+    wanted, found = set(names), dict[str, Span]()
+    within = Span(home[0] if home else scopes.span.start, before)
+    for is_hurried in (True, False) if len(wanted) > _MOST_NAMES_TO_SEARCH else (False,):
+        for number in reversed(scopes.pages.numbers(within)):
+            if not wanted:
+                return found
+            is_listed = is_hurried or scopes.pages.notes[number].summary
+            for name in wanted & defined_in(scopes, number) if is_listed else list(wanted):
+                if hit := _definition(scopes, name, _part(scopes, number, within), home):
+                    found[name] = hit
+                    wanted.remove(name)
+    return found
+
+
+def _definition(scopes: Scopes, name: str, within: Span, home: tuple[int, ...]) -> Span | None:
+    for hit in _hits(scopes, scopes.skimming.sigil + name, within, backwards=True):
+        if scopes.skimming.after_definition.match(scopes.text, hit.end):
+            unit = scopes.unit_at(hit.start)
+            if names_in(scopes, unit).defines(name):
+                its_home = scopes.home(unit)
+                if its_home == home[: len(its_home)]:
+                    return hit
+    return None
+
+
+def functions(scopes: Scopes, names: set[str]) -> Iterator[tuple[str, int]]:
+    """Each function of those names, and where it starts."""
+    for number, page in enumerate(scopes.pages.notes) if names else ():
+        if known := (page.marks or scopes.marks(number)).functions:
+            for name in known.keys() & names:
+                yield from ((name, scopes.pages.starts[number] + at) for at in known[name])
+
+
+def _may_mention(page: Page, name: str) -> bool:
+    summary = page.summary
+    return (
+        summary is None
+        or name in summary.uses
+        or name in summary.calls
+        or name in summary.mentions
+        or name in (page.defined or ())
+    )
+
+
+def mentions(scopes: Scopes, word: str, within: Span) -> Iterator[Span]:
+    """All of them, and perhaps some words in strings."""
+    name, pages = word.lstrip("%"), scopes.pages
+    for number in pages.numbers(within):
+        if _may_mention(pages.notes[number], name):
+            yield from _hits(scopes, word, _part(scopes, number, within))
+
+
+def uses_in(scopes: Scopes, unit: Span, word: str, *, is_function: bool) -> int:
+    names = (
+        scopes.skimming.calls(scopes.text, *unit) if is_function else names_in(scopes, unit).used
+    )
+    return names.count(word.lstrip("%"))
+
+
+def count_uses(scopes: Scopes, word: str, within: Span, *, is_function: bool) -> int | None:
+    """None if the name is defined again there. `within` is whole units."""
+    name, pages, total = word.lstrip("%"), scopes.pages, 0
+    for number in pages.numbers(within):
+        page, (start, end) = pages.notes[number], pages.starts[number : number + 2]
+        if page.summary and within.start <= start and end <= within.end:
+            if not is_function and name in (page.defined or ()):
+                return None
+            total += (page.summary.calls if is_function else page.summary.uses).get(name, 0)
+        elif _may_mention(page, name):
+            hits = _hits(scopes, word, _part(scopes, number, within))
+            for unit in {scopes.unit_at(hit.start) for hit in hits}:
+                if not is_function and names_in(scopes, unit).defines(name):
+                    return None
+                total += uses_in(scopes, unit, word, is_function=is_function)
+    return total

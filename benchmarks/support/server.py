@@ -100,7 +100,8 @@ class Server:
         self._process.stdin.flush()
 
     def _receive(self) -> None:
-        assert (stream := self._process.stdout)
+        stream = self._process.stdout
+        assert stream
         length = 0
         while header := stream.readline():
             if header.startswith(b"Content-Length"):

@@ -10,7 +10,7 @@ from torchloupe.index.scopes import Scopes
 from torchloupe.index.sketching import inputs_of
 from torchloupe.ir.graph import Dump, Graph, Inference, Loss, Node, Problem, Value
 from torchloupe.ir.types import UNKNOWN, Type
-from torchloupe.text.pacing import COLLECTOR_PAUSED
+from torchloupe.text.pacing import COLLECTOR_PAUSED, checkpoint
 from torchloupe.text.rewriting import OffsetMap
 from torchloupe.text.span import Span
 
@@ -49,19 +49,23 @@ def infer_lean(scopes: Scopes, read: Callable[[Window], Graph], answers: Answers
         try:
             graph.problems.clear()
             infer_with(Dump(scopes.text, (graph,)), answers)
-            problems = [
-                replace(each, span=Span(each.span.start - start, each.span.end - start))
-                for each in graph.problems
-            ]
+            problems = [replace(each, span=_op_at(scopes, each.span)) for each in graph.problems]
             return Inferred(_notes(graph, start), problems, list(inputs_of(graph)))
         finally:
             graph.dismantle()
+
+
+def _op_at(scopes: Scopes, span: Span) -> Span:
+    """Of a plain statement, a lean graph knows only the start."""
+    op = scopes.skimming.op.search(scopes.text, span.start) if span.start == span.end else None
+    return Span(*(end - scopes.span.start for end in (op.span(1) if op else span)))
 
 
 def _notes(graph: Graph, start: int) -> dict[int, _Note]:
     notes = {}
     shared: dict[object, _Note] = {}
     for node in graph.nodes:
+        checkpoint()
         for value in node.outputs:
             if value.inference or value.lost or value.contents:
                 lost = value.lost

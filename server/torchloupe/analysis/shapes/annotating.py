@@ -1,24 +1,32 @@
 """Writes what was found onto a graph: types, where each came from or was lost, and problems."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from torchloupe.analysis.shapes.facts import Fact, Items, Tensor, is_complete, to_type
+from torchloupe.analysis.shapes.facts import Fact, Items, Tensor, is_all_ints, is_complete, to_type
 from torchloupe.analysis.shapes.interpreter import Findings
 from torchloupe.analysis.shapes.sizes import Symbolic
 from torchloupe.ir.graph import Graph, Inference, Loss, Node, Problem, Value
+from torchloupe.ir.types import Type
 from torchloupe.ir.wording import shorten
+from torchloupe.text.pacing import checkpoint
 from torchloupe.text.span import NOWHERE
 
+_NUMBERS = (int, float, Symbolic)
 _MOST_NUMBERS = 64
 _MOST_OPERANDS = 6
 
 
 def annotate(graph: Graph, findings: Findings, reasons: Mapping[Value, Inference]) -> None:
-    facts = findings.if_taken | findings.facts
+    facts = findings.if_taken | findings.facts if findings.if_taken else findings.facts
+    known: dict[object, Type | None] = {}
     for value, fact in facts.items():
-        type = to_type(fact, value.printed)
-        if type != value.printed and str(type) != str(value.printed):
+        checkpoint()
+        key = _key(fact, value.printed)
+        if key is None or key not in known:
+            known[key] = _new_type(fact, value.printed)
+        if type := known[key]:
             how = Inference("rule" if value in findings.facts else "untaken")
             value.type, value.inference = type, reasons.get(value, how)
         if value.node.literal is None and value in findings.facts:
@@ -26,6 +34,18 @@ def annotate(graph: Graph, findings: Findings, reasons: Mapping[Value, Inference
     _trace_losses(graph, facts, findings)
     graph.problems += (_problem(node, *why) for node, why in findings.mismatches.items())
     graph.problems.sort(key=lambda problem: problem.span)
+
+
+def _new_type(fact: Fact, printed: Type) -> Type | None:
+    type = to_type(fact, printed)
+    return type if type is not printed and str(type) != str(printed) else None
+
+
+def _key(fact: Fact, printed: Type) -> object:
+    """Most values of a large graph are alike. None for one that is not known to be."""
+    if isinstance(fact, Tensor) and (fact.shape is None or is_all_ints(fact.shape)):
+        return id(printed), fact.dtype, fact.shape
+    return (id(printed),) if isinstance(fact, int) else None
 
 
 def _trace_losses(graph: Graph, facts: Mapping[Value, Fact], findings: Findings) -> None:
@@ -54,8 +74,8 @@ def _trace_losses(graph: Graph, facts: Mapping[Value, Fact], findings: Findings)
 
 def _contents(fact: Fact) -> str | None:
     """A number or a list of numbers, where it is known."""
-    if isinstance(fact, int | float | Symbolic):
-        return str(fact)
+    if isinstance(fact, _NUMBERS):
+        return sys.intern(str(fact))
     if isinstance(fact, Items) and fact.items and not fact.has_changed:
         parts = [_contents(item) for item in fact.items[:_MOST_NUMBERS]]
         text = f"[{', '.join(part or '?' for part in parts)}]"

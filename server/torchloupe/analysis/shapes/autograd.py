@@ -11,6 +11,7 @@ from torchloupe.analysis.shapes.facts import MismatchError, Tensor, from_type, r
 from torchloupe.analysis.shapes.rules.table import Shape, broadcast, names
 from torchloupe.analysis.shapes.sizes import SOME_INT
 from torchloupe.ir.graph import Graph, Inference, Loss, Node, Value
+from torchloupe.text.pacing import checkpoint
 
 _KEEP_THE_SHAPE = names(
     "AccumulateGrad Relu LeakyRelu Elu Gelu Silu Mish Hardtanh Hardswish Hardsigmoid Softplus "
@@ -72,6 +73,7 @@ def _learn(value: Value, shape: Shape | None, neighbour: Value) -> bool:
 
 
 def _clues(node: Node) -> Iterator[_Clue]:
+    checkpoint()
     (own,) = node.outputs
     feeds = [
         use.value

@@ -1,9 +1,10 @@
 """One op's result, from what is known of its operands."""
 
+from functools import lru_cache
 from typing import Any
 
 from torchloupe.analysis.schemas import overloads
-from torchloupe.analysis.shapes import python_ops
+from torchloupe.analysis.shapes import python_ops, repeats
 from torchloupe.analysis.shapes.binding import (
     CHANGE_SHAPE_IN_PLACE,
     apply_rule,
@@ -71,6 +72,9 @@ def evaluate(call: Call, lists: Journal) -> Fact:
         has_list = any(isinstance(each, Items | tuple) for each in args)
         if function := (python_ops.ON_LISTS if has_list else python_ops.ARITHMETIC).get(op):
             return attempt(function, *args)
+    key = repeats.key_of(call)
+    if key and (known := repeats.recall(key)) is not None:
+        return known
     try:
         rule = find_rule(op)
         if rule is None:
@@ -81,7 +85,10 @@ def evaluate(call: Call, lists: Journal) -> Fact:
             out.shape, out.number = None, ANYTHING
             return out
         result = apply_rule(rule, call)
-        return with_number(result, op.removesuffix("_") if is_in_place(op) else op, args, kwargs)
+        result = with_number(result, op.removesuffix("_") if is_in_place(op) else op, args, kwargs)
+        if key and overloads(op) and not (is_in_place(op) or _changes_a_container(op)):
+            repeats.remember(key, call, result)
+        return result
     finally:
         _forget_what_changes(op, args, lists)
 
@@ -97,6 +104,7 @@ def _forget_what_changes(op: str, args: list[Fact], lists: Journal) -> None:
         lists.forget(tuple(args))
 
 
+@lru_cache(maxsize=4096)
 def _changes_a_container(op: str) -> bool:
     """A list that is put in a dict can be changed through it."""
     return any("](a!)" in each.text or ")(a!)" in each.text for each in overloads(op))

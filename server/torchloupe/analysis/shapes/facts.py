@@ -26,6 +26,8 @@ from torchloupe.ir.types import ContainerType, OpaqueType, TensorType, Type
 
 Fact = Any
 
+_ONLY_INT = frozenset([int])
+
 NEVER = Unknown("")
 """The value of a branch that raises. It yields to any other."""
 
@@ -157,20 +159,26 @@ def kind_of(fact: Fact) -> str:
 
 def from_type(type: Type) -> Fact:
     if isinstance(type, TensorType):
-        return Tensor(type.dtype, None if type.shape is None else tuple(map(from_size, type.shape)))
+        shape = type.shape
+        is_as_it_is = shape is None or is_all_ints(shape)
+        return Tensor(type.dtype, shape if is_as_it_is else tuple(map(from_size, shape or ())))
     if isinstance(type, ContainerType):
         if type.kind == "tuple":
             return tuple(map(from_type, type.items))
         return Items(None, from_type(type.items[0])) if type.kind == "list" else ANYTHING
+    if type.text in SOME_NUMBER:
+        return SOME_NUMBER[type.text]
     if type.text.startswith("Sym(") and not set("<>=") & set(type.text):
         return from_size(type.text[len("Sym(") : -1])
     if type.text.endswith("[]"):
         return Items(None, SOME_NUMBER.get(type.text[:-2], ANYTHING))
-    return None if type.text in ("None", "NoneType") else SOME_NUMBER.get(type.text, ANYTHING)
+    return None if type.text in ("None", "NoneType") else ANYTHING
 
 
 def refine(known: Fact, more: Fact) -> Fact:
     """Fills the gaps in what is known. Where the two disagree, `known` stays as it is."""
+    if known is SOME_INT and type(more) is int:
+        return more
     if isinstance(known, Tensor) and isinstance(more, Tensor):
         return _refine_tensor(known, more)
     if isinstance(known, tuple) and isinstance(more, tuple) and len(known) == len(more):
@@ -186,7 +194,7 @@ def _refine_tensor(known: Tensor, more: Tensor) -> Tensor:
     if known.dtype is None and known.shape is None:
         return more
     shape = known.shape if known.shape is not None else more.shape
-    if known.shape is not None and more.shape is not None:
+    if known.shape is not None and more.shape is not None and known.shape is not more.shape:
         pairs = list(zip(known.shape, more.shape, strict=False))
         if known.rank != more.rank or any((a != b) is True for a, b in pairs):
             return known
@@ -211,9 +219,16 @@ def to_type(fact: Fact, printed: Type | None = None) -> Type:
     return printed or OpaqueType(kind_of(fact) or "?")
 
 
+def is_all_ints(facts: tuple[Fact, ...]) -> bool:
+    return _ONLY_INT.issuperset(map(type, facts))
+
+
 def is_complete(fact: Fact) -> bool:
+    if type(fact) is int:
+        return True
     if isinstance(fact, Tensor):
-        return fact.shape is not None and all(map(is_complete, fact.shape))
+        shape = fact.shape
+        return shape is not None and (is_all_ints(shape) or all(map(is_complete, shape)))
     if isinstance(fact, Items):
         return fact.items is not None and all(map(is_complete, fact.items))
     return all(map(is_complete, fact)) if isinstance(fact, tuple) else not isinstance(fact, Unknown)

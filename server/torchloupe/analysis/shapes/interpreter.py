@@ -25,6 +25,7 @@ from torchloupe.analysis.shapes.sizes import ANYTHING, SOME_INT, NotKnownError
 from torchloupe.ir.calls import Call
 from torchloupe.ir.graph import Block, Graph, Node, Value
 from torchloupe.ir.types import TensorType
+from torchloupe.text.pacing import checkpoint
 
 DEEPEST_NESTING = 50
 _STEPS_FOR_UNROLLING = 20_000
@@ -71,18 +72,12 @@ def follow(graph: Graph, seeds: Mapping[Value, Fact]) -> Findings:
 
 def _has_nothing_to_tell(node: Node) -> bool:
     """Most of a traced graph is so. A tensor with no dimensions may still hold a size."""
+    for value in node.outputs:
+        type = value.printed
+        if not (isinstance(type, TensorType) and type.dtype and type.shape) or None in type.shape:
+            return False
     is_checked = node.call is None and node.label.partition("::")[2] in _PRODUCTS
-    return (
-        not (is_checked or node.label.endswith("_"))
-        and bool(node.outputs)
-        and all(
-            isinstance(type := value.printed, TensorType)
-            and type.dtype
-            and type.shape
-            and None not in type.shape
-            for value in node.outputs
-        )
-    )
+    return bool(node.outputs) and not (is_checked or node.label.endswith("_"))
 
 
 def _unpacked(whole: Fact, count: int) -> Sequence[Fact]:
@@ -147,6 +142,7 @@ class _Interpreter:
         remaining, results, raises = iter(arguments), [], False
         for node in self._nodes[block]:
             self._steps += 1
+            checkpoint()
             operands = [
                 self._now.get(use.value, ANYTHING) if use.value else ANYTHING for use in node.inputs
             ]
@@ -169,10 +165,17 @@ class _Interpreter:
             if value in self._seeds:
                 fact = refine(fact, self._seeds[value])
             self._now[value] = fact
-            recorded[value] = join(recorded.get(value, NEVER), fact)
+            recorded[value] = join(recorded[value], fact) if value in recorded else fact
 
     def _outputs(self, node: Node, operands: list[Fact]) -> Sequence[Fact]:
-        blocks = self._blocks.get(node, [])
+        blocks = self._blocks.get(node, ())
+        if (
+            not blocks
+            and node.label.startswith("aten::")
+            and node.kind == "op"
+            and not node.callees
+        ):
+            return self._op(node, operands)
         if node.kind == "constant":
             return list(map(constant, node.outputs))
         if node.label == "prim::If" and len(blocks) == 2 and operands:
@@ -195,15 +198,15 @@ class _Interpreter:
             return operands
         if node.label == "prim::Uninitialized":
             return [NEVER]
-        with self._reaching(_Reach.PERHAPS):
-            for block in blocks:
+        for block in blocks:
+            with self._reaching(_Reach.PERHAPS):
                 self._maybe(block, ())
         return self._op(node, operands)
 
     def _op(self, node: Node, operands: list[Fact]) -> Sequence[Fact]:
-        has_open_operand = any(
-            isinstance(each, Tensor) and not is_complete(each) for each in operands
-        )
+        has_open_operand = False
+        for each in operands:
+            has_open_operand |= type(each) is Tensor and not is_complete(each)
         if not has_open_operand and _has_nothing_to_tell(node):
             return ()
         call = call_of(node, operands)
@@ -213,8 +216,8 @@ class _Interpreter:
             return ()
         if has_open_operand and self._reach == _Reach.SURELY:
             self._findings.with_open_operands[node] = call
-        match call:
-            case Call("cond", [_, Block() as if_true, Block() as if_false, tuple() as arguments]):
+        match call.args if call.op == "cond" else None:
+            case [_, Block() as if_true, Block() as if_false, tuple() as arguments]:
                 return [tuple(self._branch(ANYTHING, (if_true, if_false), arguments))]
         try:
             result = evaluate(call, self._lists)

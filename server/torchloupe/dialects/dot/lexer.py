@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from torchloupe.text.pacing import checkpoint
 from torchloupe.text.span import Span
 
 KEYWORDS = ("strict", "digraph", "graph", "subgraph", "node", "edge")
@@ -33,6 +34,7 @@ def tokens(text: str, at: int) -> Iterator[Token]:
     """Ends with `end` for ever. A string that is not closed counts as the end."""
     while match := _TOKEN.search(text, at):
         at = match.end()
+        checkpoint(at)
         if match.lastgroup is None:
             continue
         token: Token | None

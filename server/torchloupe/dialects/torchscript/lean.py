@@ -1,6 +1,6 @@
 """Reads just what shape inference needs, in a third of the time and the memory.
 
-Of a plain statement it keeps the op, the operands, and where the names and the op stand.
+Of a plain statement it keeps the op, the operands, and where its name starts.
 """
 
 import re
@@ -10,19 +10,27 @@ from torchloupe.dialects.torchscript.reader import Reader, literal_of
 from torchloupe.dialects.torchscript.types import parse_type
 from torchloupe.dialects.window import Window
 from torchloupe.ir.graph import Graph, Node, Use, Value
+from torchloupe.text.pacing import StaleError
 from torchloupe.text.span import Span
 
 _SCALAR = re.compile(r"(?:int|bool|float) value=-?\d{1,18}(?:\.\d*)?(?:e[-+]\d+)?|NoneType ")
 
 
 def read_lean(window: Window) -> Graph:
-    return _LeanReader(window).read()
+    reader = _LeanReader(window)
+    try:
+        return reader.read()
+    except StaleError:
+        reader.builder.graph.dismantle()
+        raise
 
 
 class _LeanReader(Reader):
     def __init__(self, window: Window) -> None:
         super().__init__(window)
         self._scalars: dict[tuple[str, str], Value] = {}
+        self._uses: list[Use] = []
+        """Of all plain values together. Only those of inputs and functions are looked at."""
 
     def _plain_statement(self, found: re.Match[str]) -> None:
         name, type, others, label, attributes, operands = found.group(
@@ -41,12 +49,14 @@ class _LeanReader(Reader):
         node = Node("constant" if is_constant else "op", sys.intern(label))
         node.attributes = attributes or ""
         if operands:
-            node.inputs = [Use("", visible.get(each), node) for each in operands.split(", ")]
-            node.label_span = Span(*found.span("op"))
+            # A slice has no room to grow, which a list is otherwise given.
+            node.inputs = [Use("", visible.get(each), node) for each in operands.split(", ")][:]
             for use in node.inputs:
                 if use.value and not use.value.uses and use.value.node.kind == "input":
                     use.value.uses.append(use)
-        value = visible[name] = Value(name, parse_type(type), node, Span(*found.span("name")))
+        start = found.start("name")
+        node.span = Span(start, start)
+        value = visible[name] = Value(name, parse_type(type), node, node.span, self._uses)
         node.outputs = [value]
         builder.graph.nodes.append(node)
         self.block_owner = node

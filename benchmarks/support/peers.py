@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 from benchmarks.support.inputs import ROOT
@@ -20,9 +21,8 @@ def parse_time(peer: str, path: Path) -> float:
 
 def _parser(peer: str) -> Callable[[str], object]:
     if peer == "xla":
-        from jaxlib import _hlo
-
-        return _hlo.hlo_module_from_text
+        parse: Callable[[str], object] = import_module("jaxlib._hlo").hlo_module_from_text
+        return parse
     import torch
 
     return torch._C.parse_ir

@@ -75,11 +75,10 @@ def bracketed(plain: str, other: str, depth: int, opening: str = r"[(\[{]") -> s
 def keeping_lines(text: str, within: Span, kept: Iterable[Span]) -> Iterator[Edit]:
     """Cuts out the lines that no kept span touches. `within` is whole lines."""
     at = within.start
-    for start, end in sorted(kept):
-        if within.start <= end and start < within.end:
-            line = text.rfind("\n", 0, start) + 1
-            if line > at:
-                yield Edit(at, line)
-            at = max(at, text.find("\n", end, within.end) + 1 or within.end)
+    for start, end in sorted(each for each in kept if at <= each.end and each.start < within.end):
+        line = text.rfind("\n", 0, start) + 1
+        if line > at:
+            yield Edit(at, line)
+        at = max(at, text.find("\n", end, within.end) + 1 or within.end)
     if at < within.end:
         yield Edit(at, within.end)

@@ -75,7 +75,9 @@ class Index:
             return self._view(part, selection, *found, is_inferred=True)
         return self._view(part, selection, *_read(selection))
 
-    def within(self, span: Span, *, with_functions: bool = True) -> Iterator[View]:
+    def within(
+        self, span: Span, *, with_functions: bool = True, with_sources: bool = True
+    ) -> Iterator[View]:
         """Until the analysis has ended, these lack the inferred shapes of a large graph."""
         first, last = (self._number_at(each) for each in span)
         for part in self.parts[first : last + 1]:
@@ -84,8 +86,11 @@ class Index:
                 continue
             selection = Selection(part.scopes, part.span)
             start = max(span.start, part.scopes.span.start)
-            select_stretch(selection, Span(start, span.end + 1), with_functions=with_functions)
-            yield self._view(part, selection, *_read(selection))
+            select_stretch(
+                selection, Span(start, max(start, span.end) + 1), with_functions=with_functions
+            )
+            excerpt = selection.excerpt(with_sources=with_sources)
+            yield self._view(part, selection, excerpt, read_dump(excerpt.text))
 
     def check(self) -> None:
         """Finds all problems, but for those of shapes in large graphs."""

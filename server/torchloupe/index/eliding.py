@@ -8,11 +8,12 @@ from torchloupe.text.span import Span
 
 # Above the longest literal that shape inference looks into.
 _KEPT = 12_000
+SHORTEST_ELIDED = 3 * _KEPT
 _NUMBERS = re.compile(r"[-+\d.einfa{}, \n]*")
 
 
 def elisions(scopes: Scopes, unit: Span) -> list[Edit]:
-    if unit.end - unit.start < 3 * _KEPT:
+    if unit.end - unit.start < SHORTEST_ELIDED:
         return []
     number = scopes.pages.number_at(unit.start)
     base, known = scopes.pages.starts[number], scopes.pages.notes[number].elisions

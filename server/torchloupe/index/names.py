@@ -1,6 +1,7 @@
 """The names that one unit of a large graph defines and uses."""
 
-from typing import NamedTuple
+import re
+from dataclasses import dataclass, replace
 
 from torchloupe.dialects import read_dump
 from torchloupe.dialects.skimming import Skimming
@@ -13,7 +14,8 @@ from torchloupe.text.span import Span
 _LONG_UNIT = 2000
 
 
-class Names(NamedTuple):
+@dataclass
+class Names:
     statements: list[tuple[list[str], list[str]]]
     """For each statement, what it defines and what it uses."""
     is_plain: bool = True
@@ -22,9 +24,12 @@ class Names(NamedTuple):
     """False if it may change how the units around it are read."""
     last_op: str | None = None
     """Of a unit that is not plain."""
+    _defined: frozenset[str] | None = None
 
     def defines(self, name: str) -> bool:
-        return any(name in defined for defined, _ in self.statements)
+        if self._defined is None:
+            self._defined = frozenset(self.defined)
+        return name in self._defined
 
     @property
     def defined(self) -> list[str]:
@@ -32,10 +37,20 @@ class Names(NamedTuple):
 
     @property
     def used(self) -> list[str]:
-        return [name for _, used in self.statements for name in used]
+        statements = self.statements
+        return statements[0][1] if len(statements) == 1 else [n for _, u in statements for n in u]
 
 
-_NOT_CONTAINED = Names([], is_plain=False, is_contained=False)
+def _not_contained() -> Names:
+    return Names([], is_plain=False, is_contained=False)
+
+
+def names_of_mark(skimming: Skimming, plain: re.Match[str]) -> Names:
+    """Each parameter is a node of its own, and so are the results together."""
+    defined, operands = plain.group("defined", "operands")
+    if operands is not None:
+        return Names([([], skimming.operands(operands))])
+    return Names([([name], []) for name in skimming.defined(defined)] if defined else [])
 
 
 def names_in(scopes: Scopes, unit: Span) -> Names:
@@ -54,23 +69,21 @@ def _names(scopes: Scopes, unit: Span) -> Names:
         moved = (Edit(start - unit.start, end - unit.start, new) for start, end, new in edits)
         text = cut_out(text, moved).text
     if unit.start == scopes.span.start and not skimming.is_head_a_function:
-        return Names([]) if skimming.head.fullmatch(text) else _NOT_CONTAINED
+        return Names([]) if skimming.head.fullmatch(text) else _not_contained()
     is_mark = scopes.kind_at(unit.start) is not None
     found = (skimming.plain_mark if is_mark else skimming.plain_statement).match(text)
     rest = text[found.end() if found else 0 :]
     if found is None and is_mark:  # It serves until the whole graph is read.
         guessed = skimming.definitions.findall(text)
-        return _NOT_CONTAINED._replace(statements=[(guessed, skimming.operands(text))])
+        return replace(_not_contained(), statements=[(guessed, skimming.operands(text))])
     if found is None or (rest.strip() and not is_mark):
         return _read(skimming, text)
-    defined, operands = skimming.defined(found["defined"] or ""), found["operands"]
     if not is_mark:
-        return Names([(defined, skimming.operands(operands or ""))])
-    # Each parameter is a node of its own, and so are the results together.
-    statements: list[tuple[list[str], list[str]]] = [([name], []) for name in defined]
-    statements += [] if operands is None else [([], skimming.operands(operands))]
+        return Names(
+            [(skimming.defined(found["defined"]), skimming.operands(found["operands"] or ""))]
+        )
     more = _read(skimming, rest) if rest.strip() else Names([])
-    return more._replace(statements=statements + more.statements)
+    return replace(more, statements=names_of_mark(skimming, found).statements + more.statements)
 
 
 def _read(skimming: Skimming, statements: str) -> Names:
@@ -80,7 +93,7 @@ def _read(skimming: Skimming, statements: str) -> Names:
     with counted_from(None):
         graphs = read_dump(text).graphs
     if not graphs:
-        return _NOT_CONTAINED
+        return _not_contained()
     graph, end = graphs[0], len(text) - len(after)
     nodes = [node for node in graph.nodes if len(before) <= node.span.start < end]
     last = next((node for node in graph.nodes if node.span.start >= end), None)

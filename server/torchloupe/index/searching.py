@@ -32,13 +32,17 @@ def definitions(
 ) -> dict[str, Span]:
     """For each name, the last definition that a unit at `before` in those scopes can see."""
     wanted, found = set(names), dict[str, Span]()
+    notes = scopes.pages.notes
     within = Span(home[0] if home else scopes.span.start, before)
     for is_hurried in (True, False) if len(wanted) > _MOST_NAMES_TO_SEARCH else (False,):
         for number in reversed(scopes.pages.numbers(within)):
             if not wanted:
                 return found
-            is_listed = is_hurried or scopes.pages.notes[number].summary
-            for name in wanted & defined_in(scopes, number) if is_listed else list(wanted):
+            page = notes[number]
+            listed = page.defined if page.summary else is_hurried and defined_in(scopes, number)
+            if isinstance(listed, frozenset) and listed.isdisjoint(wanted):
+                continue
+            for name in wanted & listed if listed else list(wanted):
                 if hit := _definition(scopes, name, _part(scopes, number, within), home):
                     found[name] = hit
                     wanted.remove(name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from torchloupe.index import searching
-from torchloupe.index.eliding import elisions
+from torchloupe.index.eliding import SHORTEST_ELIDED, elisions
 from torchloupe.index.names import names_in
 from torchloupe.index.scopes import FUNCTIONS, OPENINGS, Scopes
 from torchloupe.text.rewriting import Edit, Excerpt, cut_out
@@ -23,6 +23,7 @@ class Selection:
         """What must stay when a long mark is cut down."""
         self._lead = Span(section.start, scopes.span.start)
         self._units: set[Span] = {scopes.head}
+        self._stretches: list[Span] = []
         self._scopes: set[int] = set()
 
     def __len__(self) -> int:
@@ -33,14 +34,24 @@ class Selection:
         unit = self.scopes.unit_at(span.start)
         self.kept.append(span)
         if unit not in self._units or unit.start == self._lead.end:
-            self.add_in_a_row([unit])
+            self._add_unit(unit)
         return unit
 
-    def add_in_a_row(self, units: list[Span]) -> None:
-        """For units in one scope."""
-        self._units.update(units)
-        self.add_scopes(self.scopes.home(units[0]))
-        self._add_neighbours(units[-1])
+    def add_stretch(self, span: Span) -> None:
+        """`span` is whole units."""
+        scopes = self.scopes
+        first, last = scopes.unit_at(span.start), scopes.unit_at(span.end - 1)
+        self._add_unit(first)
+        self._add_unit(last)
+        if last.start - first.end > SHORTEST_ELIDED:
+            self._units.update(scopes.units(span))
+        elif first.end < last.start:
+            self._stretches.append(Span(first.end, last.start))
+
+    def _add_unit(self, unit: Span) -> None:
+        self._units.add(unit)
+        self.add_scopes(self.scopes.home(unit))
+        self._add_neighbours(unit)
 
     def add_scopes(self, starts: Iterable[int]) -> None:
         scopes = self.scopes
@@ -80,7 +91,7 @@ class Selection:
     def add_ending(self) -> None:
         """The reader tells from the end, and from the entry, whether a dump is cut off."""
         scopes = self.scopes
-        self.add_in_a_row([scopes.unit_at(scopes.span.end)])
+        self._add_unit(scopes.unit_at(scopes.span.end))
         for number, base in enumerate(scopes.pages.starts[:-1]):
             starts, kinds, _ = scopes.marks(number)
             if "entry" in kinds:
@@ -97,17 +108,22 @@ class Selection:
         hits = list(islice(searching.mentions(self.scopes, word, within), most + 1))
         return None if len(hits) > most else list(map(self.add, hits))
 
-    def excerpt(self) -> Excerpt:
+    def excerpt(self, *, with_sources: bool = True) -> Excerpt:
+        """Without sources, it leaves out the tables that only source locations need."""
         text, (head, *rest) = self.scopes.text, sorted(self._units)
-        edits = list(self._edits(rest, head.end))
-        cuts = self._cuts(head, cut_out(text, [Edit(0, head.end), *edits]).text)
+        for stretch in self._stretches:
+            rest = [unit for unit in rest if not stretch.start <= unit.start < stretch.end]
+        edits = list(self._edits(sorted(rest + self._stretches), head.end))
+        body = cut_out(text, [Edit(0, head.end), *edits]).text if with_sources else ""
+        cuts = self._cuts(head, body)
         return cut_out(text, [Edit(0, self._lead.start), *cuts, *edits])
 
     def _edits(self, units: list[Span], at: int) -> Iterator[Edit]:
         for unit in units:
             if at < unit.start:
                 yield Edit(at, unit.start)
-            yield from self._cuts(unit, "")
+            if unit.end - unit.start >= LONG_MARK and unit not in self._stretches:
+                yield from self._cuts(unit, "")
             at = unit.end
         yield Edit(at, len(self.scopes.text))
 

@@ -1,33 +1,20 @@
 """The index of one page: what it defines, uses and calls, and what it leaves to other pages."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from torchloupe.index.names import names_in
-from torchloupe.index.scopes import FUNCTIONS, OPENINGS, Scopes
+from torchloupe.index.runs import runs
+from torchloupe.index.scopes import FUNCTIONS, Scopes
 from torchloupe.text.span import Span
 
-# A pattern keeps a stack as long as its match, and holds up all other threads.
-_LONGEST_RUN_AT_ONCE = 200_000
-
-
-class Run(NamedTuple):
-    """Units in a row that are in one scope. Its offsets count from the start of the page."""
-
-    start: int
-    end: int
-    opens: str | None
-    closes: str | None
-    defined: tuple[str, ...]
-    free: tuple[str, ...]
-    """What it uses, and has not defined before."""
+_Run = tuple[int, int, str | None, str | None, tuple[str, ...], tuple[str, ...]]
+"""Of a `Run`: its start and end in the page, `opens`, `closes`, `defined` and `free`."""
 
 
 @dataclass(slots=True)
 class Summary:
-    runs: list[Run] = field(default_factory=list)
+    runs: list[_Run] = field(default_factory=list)
     uses: Counter[str] = field(default_factory=Counter)
     calls: Counter[str] = field(default_factory=Counter)
     mentions: frozenset[str] = frozenset()
@@ -46,75 +33,33 @@ def summary_of(scopes: Scopes, number: int) -> Summary:
     return page.summary
 
 
-def _stretches(scopes: Scopes, number: int) -> Iterator[tuple[Span | None, Span, Span | None]]:
-    """For each run: the unit that opens its scope, its statements, and the unit that closes it."""
-    at, end = scopes.pages.span(number)
-    base, (starts, kinds, _) = at, scopes.marks(number)
-    opening = None
-    if number == 0 and not scopes.skimming.is_head_a_function:
-        at = scopes.head.end
-    for start, kind in zip(starts, kinds, strict=True):
-        unit = scopes.unit_at(base + start)
-        closing = None if kind in OPENINGS else unit
-        if opening or closing or at < unit.start:
-            yield opening, Span(at, unit.start), closing
-        opening, at = None if closing else unit, unit.end
-    if opening or at < end:
-        yield opening, Span(at, end), None
-
-
 def _summarise(scopes: Scopes, number: int) -> tuple[Summary, frozenset[str]]:
     text, skimming = scopes.text, scopes.skimming
-    base, end = scopes.pages.span(number)
-    kinds = dict(zip(*scopes.marks(number)[:2], strict=True))
+    base, end = page = scopes.pages.span(number)
     summary = Summary(calls=Counter(skimming.calls(text, base, end)))
     summary.mentions = frozenset(skimming.mentions(text, base, end))
     summary.is_contained = number > 0 or names_in(scopes, scopes.head).is_contained
-    all_defined: list[str] = []
-    all_used: list[str] = []
-
-    def one_by_one(units: Iterable[Span | None]) -> Iterator[tuple[list[str], list[str]]]:
-        for unit in filter(None, units):
-            names = names_in(scopes, unit)
+    defined: list[str] = []
+    used: list[str] = []
+    for run in runs(scopes, page):
+        defined += run.defined
+        used += run.used
+        summary.nodes += run.nodes
+        for unit, names in run.odd_units:
             summary.is_contained &= names.is_contained
             if names.has_problem:
                 summary.suspects.append(Span(unit.start - base, unit.end - base))
-            yield from names.statements
-
-    def in_bulk(span: Span) -> Iterable[tuple[list[str], list[str]]]:
-        if span.end - span.start < _LONGEST_RUN_AT_ONCE:
-            found = skimming.plain_statement.findall(text, *span)
-            if len(found) == text.count("\n", *span) and text[span.end - 1] == "\n":
-                defined, operands = skimming.defined, skimming.operands
-                return [(defined(left), operands(right)) for left, right in found]
-        return one_by_one(scopes.units(span))
-
-    for opening, span, closing in _stretches(scopes, number):
-        statements = [*one_by_one([opening]), *in_bulk(span), *one_by_one([closing])]
-        own: set[str] = set()
-        free: set[str] = set()
-        count = len(all_defined)
-        for defined, used in statements:
-            if not own.issuperset(used):
-                free.update(name for name in used if name not in own)
-            own.update(defined)
-            all_defined += defined
-            all_used += used
-        summary.nodes += len(statements)
-        opens, closes = (unit and kinds[unit.start - base] for unit in (opening, closing))
-        is_closed = opens in FUNCTIONS and closes == "end" and len(own) == len(all_defined) - count
+        # What a whole function defines matters to nothing else, unless it does so twice.
+        is_whole = run.opens in FUNCTIONS and run.closes == "end"
+        shown = () if is_whole and len(set(run.defined)) == len(run.defined) else run.defined
+        start, stop = run.span
         summary.runs.append(
-            Run(
-                (opening or span).start - base,
-                (closing or span).end - base,
-                opens,
-                closes,
-                () if is_closed else tuple(all_defined[count:]),
-                tuple(free),
-            )
+            (start - base, stop - base, run.opens, run.closes, tuple(shown), tuple(run.free))
         )
-    summary.uses = Counter(all_used)
-    return summary, frozenset(all_defined)
+    # Each name is then held once, not once more for its uses.
+    same = dict(zip(defined, defined, strict=True))
+    summary.uses = Counter(map(same.get, used, used))
+    return summary, frozenset(same)
 
 
 def defined_in(scopes: Scopes, number: int) -> frozenset[str]:

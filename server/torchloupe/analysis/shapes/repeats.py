@@ -33,11 +33,11 @@ def _key(fact: Fact) -> Hashable:
             raise _NotPlainError
         return fact.dtype, fact.shape, fact.is_literal
     if kind in _PLAIN:
-        return kind, fact
+        return kind.__name__, fact
     items = fact.items if kind is Items else fact if kind is tuple else None
     if items is None or len(items) > _LONGEST_LIST:
         raise _NotPlainError
-    return kind, *map(_key, items)
+    return kind.__name__, *map(_key, items)
 
 
 def recall(key: Hashable) -> Fact | None:

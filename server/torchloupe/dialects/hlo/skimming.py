@@ -33,10 +33,11 @@ def _calls(text: str, start: int, end: int) -> list[str]:
 
 
 def _mentions(text: str, start: int, end: int) -> list[str]:
-    predecessors = " ".join(_PREDECESSORS.findall(text, start, end))
-    has_signature = text.find(") -> ", start, end) >= 0
-    parameters = _IN_SIGNATURE.findall(text, start, end) if has_signature else []
-    return _STEMS.findall(predecessors) + parameters
+    names = _STEMS.findall(" ".join(_PREDECESSORS.findall(text, start, end)))
+    while (arrow := text.find(") -> ", start, end)) >= 0:
+        names += _IN_SIGNATURE.findall(text, max(start, text.rfind("\n", start, arrow)), arrow)
+        start = arrow + 1
+    return names
 
 
 def _abridge(text: str, unit: Span, kept: Sequence[Span], excerpt: str) -> Iterator[Edit]:
@@ -47,7 +48,6 @@ def _abridge(text: str, unit: Span, kept: Sequence[Span], excerpt: str) -> Itera
         if not is_kept:
             yield Edit(module.end(), line_end, ", abridged=true")
         tables = Span(line_end + 1, unit.end)
-        # A row that stands without its table's title would end the tables.
         yield from keeping_lines(text, tables, [*kept, *rows_for(text, tables, excerpt)])
     elif not is_kept and (named := _NAMED.match(text, unit.start)):
         yield Edit(named.end(), line_end, " () -> () {")

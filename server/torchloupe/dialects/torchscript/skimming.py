@@ -18,7 +18,7 @@ _CALLS = re.compile(r"= (\w+::[\w.]*\d)[\[(]")
 
 def _abridge(text: str, unit: Span, kept: Sequence[Span], _excerpt: str) -> Iterator[Edit]:
     """Each parameter of a graph has a line, and the first and the last hold the brackets."""
-    last = text.find("):\n", *unit)
+    last = text.rfind("):\n", *unit)
     if last >= 0:
         yield from keeping_lines(text, unit, [Span(*[unit.start] * 2), Span(last, unit.end), *kept])
 

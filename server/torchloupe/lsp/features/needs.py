@@ -49,7 +49,7 @@ def _screen(*, shows_types: bool) -> Need:
             range = params.range
             start, end = (index.source.offset(to_position(at)) for at in (range.start, range.end))
             span = Span(start, min(end, start + HUGE))
-            return index.within(span, with_functions=not shows_types)
+            return index.within(span, with_functions=not shows_types, with_sources=False)
 
         if not version.is_large:
             return await whole(version, params, reply)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from heapq import merge
 from itertools import chain, islice
+from types import SimpleNamespace
 from typing import get_args
 
 from lsprotocol import types
@@ -34,23 +35,27 @@ def hover(request: Request, params: types.HoverParams) -> types.Hover | None:
     return types.Hover(content, snapshot.range(found.span))
 
 
-def inlay_hints(request: Request, params: types.InlayHintParams) -> list[types.InlayHint]:
+def inlay_hints(request: Request, params: types.InlayHintParams) -> list[SimpleNamespace]:
     server, snapshot = request
     found = hints(snapshot.dump, snapshot.span(params.range), server.settings.hints)
     ordered = sorted(islice(found, MOST_RESULTS), key=lambda hint: (hint.span, not hint.is_name))
-    return [_inlay_hint(hint, snapshot.range(hint.span)) for hint in ordered]
+    placed: dict[int, SimpleNamespace] = {}
+    for number, line, column, length in snapshot.source.pieces(hint.span for hint in ordered):
+        hint = ordered[number]
+        if not (hint.is_name and number in placed):
+            placed[number] = _inlay_hint(hint, line, column if hint.is_name else column + length)
+    return list(placed.values())
 
 
-def _inlay_hint(hint: Hint, range: types.Range) -> types.InlayHint:
+def _inlay_hint(hint: Hint, line: int, column: int) -> SimpleNamespace:
+    found = SimpleNamespace(position={"line": line, "character": column}, label=hint.label)
     if hint.is_name:
-        return types.InlayHint(range.start, hint.label, types.InlayHintKind.Parameter)
-    return types.InlayHint(
-        range.end,
-        hint.label,
-        types.InlayHintKind.Type,
-        tooltip="inferred" if hint.is_inferred else None,
-        padding_left=hint.label[0] == "=",
-    )
+        found.kind = types.InlayHintKind.Parameter.value
+    else:
+        found.kind, found.paddingLeft = types.InlayHintKind.Type.value, hint.label[0] == "="
+    if hint.is_inferred:
+        found.tooltip = "inferred"
+    return found
 
 
 def code_lenses(request: Request, _: types.CodeLensParams) -> list[types.CodeLens]:
@@ -93,7 +98,8 @@ def encode_tokens(parts: Iterable[Iterable[_Placed]]) -> object:
         step = column - last_column if line == last_line else column
         data += (line - last_line, step, length, kind, modifiers)
         last_line, last_column = line, column
-    return {"data": data}  # The protocol's own type would be converted number by number.
+    # pygls sends this as it is, and would convert the protocol's own type number by number.
+    return SimpleNamespace(data=data)
 
 
 def symbols(request: Request, _: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:

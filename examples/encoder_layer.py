@@ -1,4 +1,4 @@
-"""A BERT-style encoder layer. It has no example inputs: answer `f32[2,16,64]` when asked."""
+"""A BERT-style encoder layer. It has no example inputs, so they are worked out."""
 
 from torch import Tensor, nn
 

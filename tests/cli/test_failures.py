@@ -6,7 +6,7 @@ import venv
 import pytest
 
 from tests.support.requirements import EXAMPLES
-from tests.support.shell import torchloupe, write_model
+from tests.support.shell import eventually, is_running, torchloupe, write_hanging_model, write_model
 
 NET = """
 class Net(nn.Module):
@@ -38,7 +38,7 @@ def check(folder, arguments, status, *phrases):
 @pytest.mark.parametrize(
     ("body", "phrases"),
     [
-        ("return self.fc(x).detach()", ["model.py:3:", "no output requires grad", "detach()"]),
+        ("return self.fc(x).detach()", ["model.py:9:", "no output requires grad", "detach()"]),
         ("self.fc(x)", ["returned NoneType"]),
         ("import os; os.abort()", ["ended by signal 6"]),
         ("import os; print('bye'); os._exit(3)", ["status 3", "It said: bye"]),
@@ -65,13 +65,38 @@ def test_a_model_that_reads_stdin_does_not_hang(tmp_path):
     assert "model.py:9: error: Net's forward pass failed with EOFError" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("body", "phrase"),
+    [
+        ("raise SystemExit(4)", "model.py:9: error: Net's forward pass called exit(4)"),
+        ("return torch.empty(2**50)", "It ran out of memory"),
+    ],
+)
+def test_a_model_that_exits_or_runs_out_of_memory(tmp_path, body, phrase):
+    result = torchloupe("render", net(tmp_path, body), *INPUT, cwd=tmp_path)
+    assert (result.returncode, phrase in result.stderr) == (1, True)
+
+
+def test_a_model_that_hangs_is_stopped_with_its_children_and_its_line(tmp_path):
+    path, wait_for_pids = write_hanging_model(tmp_path)
+    check(tmp_path, [path, "--timeout=3"], 1, "hangs.py:9:", "still running after 3 s", "--timeout")
+    assert eventually(lambda: not any(map(is_running, wait_for_pids())))
+
+
+def test_options_that_make_no_sense(tmp_path):
+    model = EXAMPLES / "cnn.py"
+    check(tmp_path, [model, "--autocast", "i64"], 2, "Choose bf16 or f16")
+    check(tmp_path, [model, "--cwd", "gone"], 2, "working folder gone does not exist")
+    check(tmp_path, [model, "--env", "NAME"], 2, "NAME=VALUE")
+
+
 def test_an_import_that_fails(tmp_path):
     path = write_model(tmp_path, "import not_installed\nclass Net(nn.Module): ...")
     check(tmp_path, [path], 1, "model.py:3:", "No module named 'not_installed'")
 
 
 def test_what_is_missing_is_named_with_how_to_give_it(tmp_path):
-    check(tmp_path, [net(tmp_path)], 2, "Net.forward(x)", "--input")
+    check(tmp_path, [net(tmp_path, "return self.fc(x['a'])")], 2, "Net.forward(x)", "--input")
     check(tmp_path, [net(tmp_path), *INPUT, *INPUT], 2, "do not fit Net.forward(x)")
     check(tmp_path, [net(tmp_path, arguments=", width: int")], 2, "Net(width: int) needs", ":Net(")
     check(tmp_path, [f"{net(tmp_path)}:Other"], 2, "does not define Other")

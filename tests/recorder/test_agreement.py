@@ -7,7 +7,7 @@ import pytest
 import torch
 from torchviz import make_dot
 
-from tests.support.dumps import read
+from tests.support.autograd import fingerprints_of, from_torchviz, gradients_in_a_real_run
 from tests.support.requirements import EXAMPLES
 from tests.support.shell import render_nodes
 from torchloupe.ir.dtypes import dtype_name
@@ -20,59 +20,19 @@ CASES = {
 }
 
 
-def fingerprints(labels, inputs):
-    """Names each node by its label and all that feeds it, in order: ids differ between runs."""
-    known = {}
-
-    def fingerprint(node):
-        if node not in known:
-            known[node] = hash((labels[node], *map(fingerprint, inputs[node])))
-        return known[node]
-
-    return {node: fingerprint(node) for node in labels}
-
-
-def from_torchviz(model, outputs):
-    (graph,) = read(make_dot(outputs, dict(model.named_parameters())).source).graphs
-    # torchviz also draws the base of an output that is a view, which is no part of autograd.
-    nodes = [node for node in graph.nodes if node.kind != "view base"]
-    return fingerprints(
-        {node.outputs[0].name: "" if node.kind == "output" else node.label for node in nodes},
-        {
-            n.outputs[0].name: [use.name for use in n.inputs if use.value.node in nodes]
-            for n in nodes
-        },
-    )
-
-
-def gradients_in_a_real_run(outputs):
-    """A gradient has the shape and dtype of the forward output that it belongs to."""
-    gradients, pending = {}, [output.grad_fn for output in outputs]
-    while pending:
-        function = pending.pop()
-        if function is not None and function not in gradients:
-            gradients[function] = None
-            function.register_prehook(lambda grads, f=function: gradients.update({f: grads}))
-            pending += [each for each, _ in function.next_functions]
-    return gradients
-
-
 @pytest.mark.filterwarnings("ignore:distutils Version")
 @pytest.mark.parametrize("file", CASES)
 def test_example_models(tmp_path, file):
     name, arguments, inputs, options = CASES[file]
     nodes = render_nodes(tmp_path, EXAMPLES / file, *options)
-    ours = fingerprints(
-        {node["id"]: "" if node["kind"] == "output" else node["label"] for node in nodes},
-        {node["id"]: node["inputs"] for node in nodes},
-    )
+    ours = fingerprints_of(nodes)
 
     model = runpy.run_path(EXAMPLES / file)[name](*arguments)
     result = model(*inputs)
     outputs = result if isinstance(result, tuple) else (result,)
     # Holding the functions keeps their ids the same as in torchviz's text.
     gradients = gradients_in_a_real_run(outputs)
-    theirs = from_torchviz(model, outputs)
+    theirs = from_torchviz(make_dot(outputs, dict(model.named_parameters())))
     assert Counter(ours.values()) == Counter(theirs.values())
 
     sum(output.sum() for output in outputs).backward()

@@ -50,7 +50,7 @@ def test_ops_have_their_module_and_the_users_line(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "output"), [("", "output['y']"), (":Block", "output")])
-def test_a_script_gives_arguments_and_inputs_and_stops_dead(tmp_path, name, output):
+def test_an_inference_script_gives_arguments_and_inputs_and_stops_dead(tmp_path, name, output):
     nodes = render_nodes(tmp_path, f"{write_model(tmp_path, NET + TRAINING)}{name}")
     assert shapes(nodes, "output") == {output: [6, 4]}
     assert not (tmp_path / "checkpoint").exists()
@@ -162,4 +162,4 @@ def test_typed_inputs_get_past_a_script_that_fails(tmp_path):
     """
     inputs = ("--input", "[f32[1,5,4], f32[2,5,4]], i64[3]")
     nodes = render_nodes(tmp_path, write_model(tmp_path, source), *inputs)
-    assert shapes(nodes, "output") == {"output.loc": [1, 3, 2]}
+    assert shapes(nodes, "output") == {"output.loc": [1, 3, 2], "output.scale": [1, 3, 2]}

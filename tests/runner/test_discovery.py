@@ -37,7 +37,14 @@ SOURCE = textwrap.dedent("""
 
 def test_finds_model_classes_and_instances_and_nothing_else():
     found = survey(SOURCE, "m.py")
-    assert [model.name for model in found.models] == ["Block", "Wide", "Net", "probe", "model"]
+    assert [model.name for model in found.models] == [
+        "Block",
+        "Wide",
+        "Net",
+        "build",
+        "probe",
+        "model",
+    ]
     assert [model.name for model in found.candidates] == ["model"]
     assert found.main_block == [22]
 
@@ -59,6 +66,21 @@ def test_what_the_source_alone_shows_fails_before_torch_starts(text, cause):
     with pytest.raises(Failure) as raised:
         plan(Order("m.py", text))
     assert raised.value.cause == cause
+
+
+def test_a_factory_stands_for_the_class_that_it_builds():
+    text = "class Net(nn.Module): ...\ndef small():\n    return Net(1)\n"
+    assert plan(Order("m.py", text)).name == "small"
+    assert plan(Order("m.py", text.replace("small()", "sized(width)"))).name == "Net"
+    with pytest.raises(Failure, match="several models: small, large"):
+        plan(Order("m.py", text + "def large() -> nn.Module: ..."))
+
+
+def test_a_training_script_never_runs_unasked_even_with_no_main_block():
+    text = "from model import Net\nnet = Net()\nnet(batch).sum().backward()"
+    assert plan(Order("m.py", text)).trains
+    with pytest.raises(Failure, match="is a training script"):
+        plan(Order("m.py", text, may_run_script=False))
 
 
 def test_a_loss_is_not_taken_for_the_model():

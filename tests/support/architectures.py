@@ -90,6 +90,37 @@ FROM_TRANSFORMERS = {
 }
 
 
+LAYERS = {"n_embd": 32, "n_layer": 2, "n_head": 4, "vocab_size": 99}
+VISION = {**SMALL, "image_size": 32, "patch_size": 8}
+MORE_FROM_TRANSFORMERS = {
+    "DistilBertModel": ({"dim": 32, "n_layers": 2, "n_heads": 4, "vocab_size": 99}, text),
+    "ElectraForTokenClassification": (TEXT, text),
+    "MPNetModel": (TEXT, text),
+    "XLNetModel": ({"d_model": 32, "n_layer": 1, "n_head": 4, "vocab_size": 99}, text),
+    "OPTForCausalLM": ({**TEXT, "ffn_dim": 48, "word_embed_proj_dim": 32}, text),
+    "GPTJModel": ({**LAYERS, "rotary_dim": 4}, text),
+    "FalconModel": (TEXT, text),
+    "MistralForCausalLM": (DECODER, text),
+    "MixtralModel": ({**DECODER, "num_local_experts": 4}, text),
+    "Qwen2ForCausalLM": (DECODER, text),
+    "Phi3Model": ({**DECODER, "pad_token_id": 0}, text),
+    "MambaModel": ({"hidden_size": 32, "num_hidden_layers": 1, "vocab_size": 99}, text),
+    "PegasusModel": (SEQ2SEQ, text_pair),
+    "CLIPVisionModel": (VISION, images),
+    "DeiTModel": (VISION, images),
+    "BeitModel": (VISION, images),
+    "RegNetModel": ({"hidden_sizes": [64, 128], "depths": [1, 1]}, images),
+    "PoolFormerModel": ({"hidden_sizes": [8, 16, 16, 16], "depths": [1] * 4}, images),
+    "HubertModel": (AUDIO, audio),
+    "SEWModel": (AUDIO, audio),
+    "Speech2TextModel": (
+        {**SEQ2SEQ, "input_feat_per_channel": 20, "conv_channels": 16},
+        speech,
+    ),
+}
+"""Only captured: shape inference is measured on those above."""
+
+
 class UNet(nn.Module):
     def __init__(self):
         super().__init__()
@@ -131,7 +162,7 @@ def _example(file, name, *arguments):
 
 
 def _from_transformers(name):
-    settings, inputs = FROM_TRANSFORMERS[name]
+    settings, inputs = (FROM_TRANSFORMERS | MORE_FROM_TRANSFORMERS)[name]
     model_class = getattr(transformers, name)
     return model_class(model_class.config_class(**settings)).eval(), inputs()
 
@@ -155,6 +186,9 @@ ARCHITECTURES = {
         nn.Transformer(16, 2, 1, 1, 24),
         {"src": torch.randn(5, 2, 16), "tgt": torch.randn(3, 2, 16)},
     ),
+}
+ALL_ARCHITECTURES = ARCHITECTURES | {
+    name: lambda name=name: _from_transformers(name) for name in MORE_FROM_TRANSFORMERS
 }
 
 

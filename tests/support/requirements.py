@@ -39,3 +39,9 @@ def oldest_python():
     path = program("python3.10")
     works = subprocess.run([path, "-c", ""], capture_output=True).returncode == 0
     return path if works else missing("a working python3.10 on the PATH")
+
+
+def older_torch():
+    return os.environ.get("TORCHLOUPE_OLD_PYTHON") or missing(
+        "TORCHLOUPE_OLD_PYTHON, an interpreter that has torch 2.4"
+    )

@@ -21,10 +21,23 @@ def write_model(folder, source, name="model.py"):
     return folder / name
 
 
-def render_nodes(folder, target, *options):
+def render(folder, target, *options, status=0):
+    """The nodes, and what the command said."""
     result = torchloupe("render", target, "-o", folder / "graph.json", *options, cwd=folder)
-    assert result.returncode == 0, result.stderr
-    return json.loads((folder / "graph.json").read_text())["graphs"][0]["nodes"]
+    assert result.returncode == status, result.stderr
+    return json.loads((folder / "graph.json").read_text())["graphs"][0]["nodes"], result.stderr
+
+
+def render_nodes(folder, target, *options):
+    return render(folder, target, *options)[0]
+
+
+def line_of(path, text):
+    return next(n for n, line in enumerate(path.read_text().splitlines(), 1) if text in line)
+
+
+def labelled(nodes, label):
+    return next(node for node in nodes if node["label"] == label)
 
 
 def shapes(nodes, kind):
@@ -42,6 +55,11 @@ def eventually(condition, seconds=60):
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
     return state.stdout.strip()[:1] not in ("", "Z")
+
+
+def children(pid):
+    listing = subprocess.check_output(["ps", "-Ao", "pid=,ppid="], text=True)
+    return [row[0] for row in map(str.split, listing.splitlines()) if row[1] == str(pid)]
 
 
 def write_hanging_model(folder):

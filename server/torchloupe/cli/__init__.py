@@ -9,6 +9,7 @@ from pathlib import Path
 
 from torchloupe import __version__
 from torchloupe.cli.questions import add_questions
+from torchloupe.cli.render_options import add_render_options, split_off_script_arguments
 from torchloupe.cli.reporting import report
 from torchloupe.ir.failure import Failure
 from torchloupe.text.decoding import UnreadableError
@@ -17,7 +18,8 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    own, script_arguments = split_off_script_arguments(list(sys.argv[1:] if argv is None else argv))
+    arguments = _parser().parse_args(own, argparse.Namespace(script_arguments=script_arguments))
     # Parsing a dump's text as Python would warn about each odd literal in it.
     warnings.filterwarnings("ignore", category=SyntaxWarning)
     try:
@@ -45,25 +47,8 @@ def _parser() -> argparse.ArgumentParser:
     lsp.set_defaults(run=_lsp)
 
     render = commands.add_parser("render", help="draw a dump, or a model's autograd graph")
-    render.add_argument(
-        "target",
-        metavar="TARGET",
-        help="a dump, a saved .json graph, model.py, model.py:Name or 'model.py:Name(args)'",
-    )
-    render.add_argument(
-        "-o",
-        "--output",
-        metavar="FILE",
-        help="ends in .html, .svg, .png, .pdf, .gv or .json (default: a new .html file here)",
-    )
-    render.add_argument("--device", default="cpu", metavar="D", help="cpu (default), meta, cuda, …")
+    add_render_options(render)
     _add_inputs(render)
-    render.add_argument(
-        "--python",
-        default=sys.executable,
-        metavar="EXE",
-        help="the interpreter that runs the model (default: this one)",
-    )
     render.set_defaults(run=_render)
 
     check = commands.add_parser("check", help="list the problems in dumps")
@@ -78,6 +63,14 @@ def _parser() -> argparse.ArgumentParser:
     format.set_defaults(run=_format)
 
     add_questions(commands)
+
+    doctor = commands.add_parser(
+        "doctor", help="say what is installed, and how to mend what is not"
+    )
+    doctor.add_argument(
+        "--python", default=sys.executable, metavar="EXE", help="the interpreter for models"
+    )
+    doctor.set_defaults(run=_doctor)
     return parser
 
 
@@ -106,9 +99,18 @@ def _lsp(_: argparse.Namespace) -> int:
 def _render(arguments: argparse.Namespace) -> int:
     from torchloupe.cli.render import render
 
-    return render(
-        arguments.target, arguments.output, arguments.device, arguments.input, arguments.python
-    )
+    return render(arguments)
+
+
+def _doctor(arguments: argparse.Namespace) -> int:
+    import asyncio
+
+    from torchloupe.runner.doctor import check_up
+    from torchloupe.runner.process import Launch
+
+    checkup = asyncio.run(check_up(Launch(arguments.python), "with --python"))
+    print(checkup.report, end="")
+    return not checkup.can_run_models
 
 
 def _check(arguments: argparse.Namespace) -> int:

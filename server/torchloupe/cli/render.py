@@ -1,21 +1,26 @@
 """`torchloupe render`."""
 
+import argparse
 import asyncio
 import itertools
 import json
 import re
+import shutil
 import sys
 from pathlib import Path
 
 from torchloupe.cli.dumps import as_line, infer_shapes, load, problems
 from torchloupe.dialects import DIALECTS
+from torchloupe.export.files import _replace as replace_file
 from torchloupe.export.files import check_destination, write
+from torchloupe.export.listing import to_listing
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Graph
+from torchloupe.ir.job import Options
 from torchloupe.ir.saved import from_json
 from torchloupe.runner.planning import Order
-from torchloupe.runner.process import Listener
-from torchloupe.runner.tasks import capture
+from torchloupe.runner.process import Launch, Listener
+from torchloupe.runner.tasks import Capture, capture
 from torchloupe.text.decoding import read_text
 
 _MODEL = re.compile(r"(?P<path>.*?\.py)(?::(?P<name>\w+)(?:\((?P<arguments>.*)\))?)?", re.DOTALL)
@@ -23,29 +28,69 @@ _MOST_PROBLEMS = 20
 _SAVED_GRAPH = re.compile(r'\s*\{\s*"(?:version|graphs)"\s*:')
 
 
-def render(target: str, output: str | None, device: str, inputs: list[str], python: str) -> int:
-    model = _MODEL.fullmatch(target)
-    path = Path(model["path"] if model else target)
-    destination = Path(output) if output else _unused_page_name(path.stem)
-    check_destination(destination)
+def render(arguments: argparse.Namespace) -> int:
+    model = _MODEL.fullmatch(arguments.target)
+    path = Path(model["path"] if model else arguments.target)
+    if arguments.ir and not model:
+        raise Failure("usage", f"--ir is for a model, and {path} is no .py file. Leave it out.")
+    destination = Path(arguments.output) if arguments.output else _unused_page_name(path.stem)
+    if not arguments.ir:
+        check_destination(destination)
     text = read_text(path)
     if destination.exists() and destination.samefile(path):
         raise Failure("usage", f"Writing {destination} would overwrite the input. Change -o.")
 
-    failure = None
     if model:
-        order = Order(str(path.absolute()), text, model["name"], model["arguments"], inputs, device)
-        listener = Listener(_announce, lambda printed: print(printed, end="", file=sys.stderr))
-        result = asyncio.run(capture(python, order, None, listener))
-        graphs, caption, failure = result.graphs, result.caption, result.failure
+        result = _capture(path, text, model, arguments)
     else:
-        graphs, caption = _read_graphs(path, text, inputs)
-    if graphs:
-        write(destination, graphs[0].name if model else path.name, caption, graphs)
-        print(f"Wrote {destination}{' with the graph up to the failure' if failure else ''}")
-    if failure:
-        raise failure
+        result = Capture(None, *_read_graphs(path, text, arguments.input))
+    for finding in result.findings:
+        print(finding, file=sys.stderr)
+    if arguments.ir:
+        _write_ir(result, destination if arguments.output else None)
+    elif result.graphs:
+        title = result.graphs[0].name if model else path.name
+        write(destination, title, result.caption, result.graphs, depth=arguments.depth)
+        print(f"Wrote {destination}{' with the graph up to the failure' if result.failure else ''}")
+    if result.failure:
+        raise result.failure
     return 0
+
+
+def _capture(path: Path, text: str, model: re.Match[str], arguments: argparse.Namespace) -> Capture:
+    options = Options(
+        import_paths=[str(Path(each).absolute()) for each in arguments.import_path],
+        mode=arguments.mode,
+        autocast=arguments.autocast,
+        backward=arguments.backward,
+        script_arguments=arguments.script_arguments,
+        stop_at=arguments.stop_at,
+        ir=arguments.ir,
+        timeout=max(arguments.timeout, 0),
+    )
+    order = Order(
+        str(path.absolute()),
+        text,
+        model["name"],
+        model["arguments"],
+        arguments.input,
+        arguments.device,
+        options=options,
+    )
+    # A path to the interpreter starts here, and not in the model's working folder.
+    python = shutil.which(arguments.python) or arguments.python
+    launch = Launch(str(Path(python).absolute()), arguments.cwd, dict(arguments.env))
+    listener = Listener(_announce, lambda printed: print(printed, end="", file=sys.stderr))
+    return asyncio.run(capture(launch, order, listener))
+
+
+def _write_ir(result: Capture, destination: Path | None) -> None:
+    text = result.ir or "".join(map(to_listing, result.graphs))
+    if text and destination:
+        replace_file(destination, text.encode())
+        print(f"Wrote {destination}")
+    else:
+        sys.stdout.buffer.write(text.encode())
 
 
 def _announce(stage: str) -> None:

@@ -12,12 +12,14 @@ Cause = Literal[
     "needs-arguments",
     "needs-inputs",
     "needs-script",
+    "needs-script-arguments",
     "no-device",
     "no-grad",
     "no-model",
     "no-python",
     "no-torch",
     "several-models",
+    "timed-out",
     "usage",
 ]
 

@@ -28,6 +28,7 @@ Kind = Literal[
     "output",
     "view base",
     "error",
+    "cut",
     "node",
     "function",
 ]

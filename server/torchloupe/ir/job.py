@@ -1,6 +1,26 @@
 """What the capture process is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+IrKind = Literal["autograd", "torchscript", "fx", "lazy", "hlo"]
+DEFAULT_TIMEOUT = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """How the user wants the model run."""
+
+    import_paths: list[str] = field(default_factory=list)
+    mode: Literal["train", "eval"] | None = None
+    autocast: str | None = None
+    backward: bool = False
+    script_arguments: list[str] | None = None
+    stop_at: Literal["backward", "forward"] | None = None
+    ir: IrKind | None = None
+    shape_hints: bool = False
+    timeout: float = DEFAULT_TIMEOUT
+    """In seconds; 0 is no limit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,3 +48,12 @@ class Job:
     may_run_main_block: bool
     any_model: bool
     """Whether to take the first model that the file calls, whatever its name."""
+    is_script: bool
+    """Whether the file is run for its own sake, and may go on to its backward call."""
+    trains: bool
+    """Whether its source shows such a call."""
+    options: Options
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> "Job":
+        return replace(Job(**data), options=Options(**data["options"]))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 Flag = Literal["frozen", "no gradient", "cut", "first non-finite", "non-finite"]
-"""`cut` marks the op whose result was last tracked before a `detach` or the like."""
 
 
 @dataclass(slots=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any, get_args
 
 from torchloupe.ir.failure import Failure
@@ -12,6 +12,7 @@ from torchloupe.ir.types import OpaqueType, TensorType, Type
 
 VERSION = 1
 Json = dict[str, Any]
+_OBSERVED = [field.name for field in fields(Observed)]
 
 
 def to_json(graphs: Sequence[Graph]) -> Json:
@@ -59,7 +60,7 @@ def _graph_to_json(graph: Graph) -> Json:
             "attributes": node.attributes or None,
             "literal": node.literal,
             "callees": list(node.callees) or None,
-            **(asdict(node.observed) if node.observed else {}),
+            **{name: getattr(node.observed, name) for name in _OBSERVED if node.observed},
         }
         return {
             "id": ids[node],

@@ -15,6 +15,7 @@ from torchloupe.lsp.captures import Captures
 from torchloupe.lsp.documents import Documents, Snapshot
 from torchloupe.lsp.progress import Progress
 from torchloupe.lsp.settings import Settings, parse_settings
+from torchloupe.runner.spare import Spare
 
 _MOST_DIAGNOSTICS = 1000
 _SECONDS_A_TURN = 0.001
@@ -58,6 +59,7 @@ class Server(LanguageServer):
         super().__init__("torchloupe", __version__, protocol_cls=_Protocol)
         self.settings = Settings()
         self.captures = Captures()
+        self.spare = Spare()
 
         @self.feature(types.INITIALIZE)
         def take_first_settings(params: types.InitializeParams) -> None:

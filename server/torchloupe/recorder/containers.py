@@ -2,8 +2,8 @@
 
 import copy
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
+from typing import Any, TypeVar, cast
 
 import torch
 
@@ -26,6 +26,16 @@ def named_tensors(value: object, name: str) -> Iterator[tuple[str, torch.Tensor]
     elif dataclasses.is_dataclass(value):
         for field in dataclasses.fields(value):
             yield from named_tensors(getattr(value, field.name, None), f"{name}.{field.name}")
+
+
+def tensors_in(value: object) -> list[torch.Tensor]:
+    """Those in the plain containers that torch's own functions take and give."""
+    if isinstance(value, torch.Tensor):
+        return [value]
+    items = value.values() if isinstance(value, dict) else value
+    if isinstance(value, tuple | list | dict):
+        return [tensor for item in cast(Iterable[object], items) for tensor in tensors_in(item)]
+    return []
 
 
 def map_leaves(kind: type[_Leaf], change: Callable[[_Leaf], object], value: Any) -> Any:

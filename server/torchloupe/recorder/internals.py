@@ -1,11 +1,24 @@
 """Every private name of torch that is used. When one is missing, only its detail is lost."""
 
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache
 from typing import Any
 
 import torch
+from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode as TorchDispatchMode
 
 from torchloupe.ir.dtypes import dtype_name
-from torchloupe.ir.types import UNKNOWN_TENSOR, TensorType
+from torchloupe.ir.types import TensorType
+
+NODES_HAVE_TYPES = hasattr(torch.autograd.graph.Node, "_input_metadata")
+_SAVED_TENSORS_SHOW_DATA = hasattr(getattr(torch._C._autograd, "SavedTensor", None), "data")
+_SET_GRAD_ENABLED = getattr(torch._C, "_set_grad_enabled", None)
+
+next_sequence_number: Callable[[], int] = getattr(torch.autograd, "_get_sequence_nr", lambda: -1)
+"""The number that the next autograd node of this thread will get."""
 
 
 def type_of(tensor: Any) -> TensorType:
@@ -18,11 +31,6 @@ def type_of(tensor: Any) -> TensorType:
     return TensorType(dtype_name(str(tensor.dtype)), shape, device and str(device))
 
 
-def next_sequence_number() -> int:
-    """The number that the next autograd node of this thread will get."""
-    return int(getattr(torch.autograd, "_get_sequence_nr", lambda: -1)())
-
-
 def sequence_number(function: Any) -> int | None:
     return int(function._sequence_nr()) if hasattr(function, "_sequence_nr") else None
 
@@ -32,4 +40,101 @@ def output_types(function: Any) -> list[TensorType]:
     try:
         return [type_of(metadata) for metadata in function._input_metadata]
     except (AttributeError, RuntimeError):
-        return [UNKNOWN_TENSOR]
+        return []
+
+
+def call_name(func: Any) -> str:
+    """For a property, such as `.data`, its own name."""
+    name = getattr(func, "__name__", "")
+    return str(getattr(func.__self__, "__name__", "") if name == "__get__" else name)
+
+
+def switches_grad_off(func: object, args: tuple[Any, ...]) -> bool:
+    return func is _SET_GRAD_ENABLED and args == (False,)
+
+
+def saved_tensors(function: Any, *, may_change_graph: bool) -> list[torch.Tensor] | None:
+    """Never unpacks one, which would rerun a checkpoint, or raise after an in-place edit."""
+    if not (_SAVED_TENSORS_SHOW_DATA or may_change_graph):
+        return None
+    found: list[object] = []
+    for name in _saved_names(function.__class__):
+        # Raised for what a backward pass has freed, and for a second pair of hooks.
+        with suppress(RuntimeError):
+            slots = getattr(function, name)
+            for slot in slots if isinstance(slots, tuple) else (slots,):
+                found += [slot.data] if _SAVED_TENSORS_SHOW_DATA else _by_hooks(slot)
+    return [each for each in found if isinstance(each, torch.Tensor)]
+
+
+@cache
+def _saved_names(kind: type) -> list[str]:
+    return [name for name in dir(kind) if name.startswith("_raw_saved_")]
+
+
+def _by_hooks(slot: Any) -> list[object]:
+    packed: list[object] = []
+    with suppress(RuntimeError):
+        slot.register_hooks(packed.append, lambda _: packed[0])
+    return packed
+
+
+def storages(tensor: torch.Tensor) -> list[tuple[int, int]]:
+    """A key and the size in bytes of each piece of memory behind a tensor."""
+    if nn.parameter.is_lazy(tensor):
+        return []
+    if tensor.is_sparse:
+        return storages(tensor._indices()) + storages(tensor._values())
+    if tensor.layout == torch.sparse_csr:
+        parts = (tensor.crow_indices(), tensor.col_indices(), tensor.values())
+        return [storage for part in parts for storage in storages(part)]
+    try:
+        storage = tensor.untyped_storage()
+        return [(storage._cdata, storage.nbytes())]
+    except (AttributeError, RuntimeError):
+        return [(id(tensor), tensor.numel() * tensor.element_size())]
+
+
+def compiled_module(module: nn.Module) -> nn.Module | None:
+    return next((child for name, child in module.named_children() if name == "_orig_mod"), None)
+
+
+def without_compiling() -> AbstractContextManager[object]:
+    """Compiled, a whole model is one node."""
+    dynamo = sys.modules.get("torch._dynamo")
+    if dynamo is None:
+        return nullcontext()
+    stance = getattr(torch.compiler, "set_stance", None)
+    return stance("force_eager") if stance else dynamo.config.patch(disable=True)  # type: ignore[no-any-return]
+
+
+def writes_first_operand(op: Any) -> bool:
+    return bool(op._schema.is_mutable)
+
+
+def is_reading_a_scalar(op: object) -> bool:
+    return op is torch.ops.aten._local_scalar_dense.default
+
+
+def is_a_copy(op: object) -> bool:
+    return op is torch.ops.aten._to_copy.default
+
+
+@cache
+def start_lazy_backend() -> None:
+    from torch._lazy import ts_backend
+
+    ts_backend.init()
+
+
+def lazy_ir(tensors: list[torch.Tensor]) -> str:
+    return str(torch._C._lazy._get_tensors_text(tensors))
+
+
+def xla_ir(tensors: list[torch.Tensor], *, as_hlo: bool) -> str:
+    import torch_xla
+
+    printer = (
+        torch_xla._XLAC._get_xla_tensors_hlo if as_hlo else torch_xla._XLAC._get_xla_tensors_text
+    )
+    return str(printer(tensors))

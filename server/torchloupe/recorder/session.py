@@ -3,8 +3,9 @@
 Every path ends in `Channel.finish`, often from deep inside the user's script.
 """
 
-import sys
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
 
@@ -12,24 +13,27 @@ import torch
 from torch import nn
 
 from torchloupe.ir.failure import Failure
+from torchloupe.ir.findings import Finding
 from torchloupe.ir.graph import SourceLine
 from torchloupe.ir.job import Job
 from torchloupe.ir.saved import to_json
-from torchloupe.recorder.building import build
 from torchloupe.recorder.channel import Channel
-from torchloupe.recorder.devices import move_inputs, move_model, open_device
-from torchloupe.recorder.forward import record
-from torchloupe.recorder.frames import explain
-from torchloupe.recorder.inputs import (
-    Inputs,
-    forward_signature,
-    inputs_in,
-    inputs_on,
-    make_inputs,
-    misfit,
-)
-from torchloupe.recorder.interception import intercepting
-from torchloupe.recorder.user_file import UserFile
+from torchloupe.recorder.devices import move_inputs
+from torchloupe.recorder.frames import explain, finding
+from torchloupe.recorder.inputs import Inputs, forward_signature, misfit
+from torchloupe.recorder.inputs.examples import inputs_in, inputs_on
+from torchloupe.recorder.inputs.guessing import guess_inputs
+from torchloupe.recorder.inputs.making import make_inputs
+from torchloupe.recorder.loading.building import build
+from torchloupe.recorder.loading.script import Script
+from torchloupe.recorder.loading.training import TrainingStep
+from torchloupe.recorder.loading.user_file import UserFile
+from torchloupe.recorder.loading.world import be_a_world_of_one
+from torchloupe.recorder.lowering import lower
+from torchloupe.recorder.recording.concluding import Recording
+from torchloupe.recorder.recording.forward import record
+from torchloupe.recorder.recording.naming import unwrap
+from torchloupe.recorder.stage import Stage
 
 _ASKS = ("needs-arguments", "needs-inputs")
 
@@ -38,33 +42,61 @@ class Session:
     def __init__(self, job: Job, channel: Channel) -> None:
         self._job, self._channel = job, channel
         self._file_name = Path(job.path).name
-        self._device = open_device(job.device)
+        self._stage = Stage(job.device, job.options)
+        self._device = self._stage.placement.device
         self._file = UserFile(job.path, job.text)
+        self._step = (
+            TrainingStep(Path(job.path), self._stage, self._finish) if job.is_script else None
+        )
+        self._script = Script(
+            job, self._file.namespace, self._step, lambda *call: self._fail(self._record(*call))
+        )
+        self._findings: list[Finding] = []
+        self._may_guess = True
         self._has_script_ended = False
         self._note = ""
 
     def run(self) -> NoReturn:
-        stopped = self._run_script(f"Loading {self._file_name}", self._file.load)
+        be_a_world_of_one(Path(self._job.path), self._job.text, self._channel.folder)
+        with ExitStack() as lifetime:
+            lifetime.enter_context(self._stage.placement.everywhere())
+            if self._step:
+                self._step.start(lifetime)
+            self._fail(self._run_file())
+
+    def _run_file(self) -> Failure:
+        options = self._job.options
+        stopped = self._run_script(
+            f"Loading {self._file_name}",
+            lambda: self._file.load(options.script_arguments or (), options.import_paths),
+        )
         # Inputs that the user typed say that the model is wanted without the script around it.
         if stopped and not (self._job.inputs and self._job.name):
-            self._fail(stopped)
+            return stopped
         if self._job.main_block and not stopped:
             stopped = self._run_main_block_if_needed()
+        self._script.end()
         self._has_script_ended = True
         if stopped is None:
-            self._fail(self._record())
+            return self._record()
 
         self._note = "the script stopped early"
-        print(f"{stopped.source or self._file_name}: note: {stopped.message}", file=sys.stderr)
+        self._may_guess = False
+        self._findings.append(finding("note", stopped.message, stopped.source))
         failure = self._record()
-        if failure.cause not in (*_ASKS, "bad-input", "bad-arguments"):
-            self._fail(stopped)
+        is_ask = failure.cause in (*_ASKS, "bad-input", "bad-arguments")
+        wants_the_script = self._job.trains or stopped.cause == "needs-script-arguments"
+        if not is_ask or (wants_the_script and not self._job.inputs):
+            return stopped
         message = f"{stopped.message} {failure.message}"
-        self._fail(Failure(failure.cause, message, stopped.source, failure.choices))
+        return Failure(failure.cause, message, stopped.source, failure.choices)
 
     def _run_main_block_if_needed(self) -> Failure | None:
         if not (self._job.any_model and self._job.may_run_main_block):
+            # The main block's real inputs are better than a guess.
+            self._may_guess = False
             failure = self._record()
+            self._may_guess = True
             if failure.cause not in ("no-model", *_ASKS):
                 self._fail(failure)
             # A user who typed inputs in place of running the script is asked for the rest too.
@@ -81,32 +113,12 @@ class Session:
 
     def _run_script(self, doing: str, code: Callable[[], None]) -> Failure | None:
         self._channel.stage(doing)
-        try:
-            with intercepting(
-                self._is_wanted,
-                lambda *call: self._fail(self._record(*call)),
-                watches_forward=".forward(" in self._job.text,
-            ):
-                code()
-        except SystemExit as error:
-            return explain(error, doing) if error.code else None
-        except Exception as error:
-            return explain(error, doing)
-        return None
-
-    def _is_wanted(self, module: nn.Module) -> bool:
-        namespace = self._file.namespace
-        wanted = namespace.get(self._job.name or "")
-        if module is wanted or type(module) is wanted:
-            return True
-        # Transforms and losses are modules too, but they have no weights.
-        if not self._job.any_model or next(module.parameters(), None) is None:
-            return False
-        own = [namespace.get(name) for name in self._job.own_classes]
-        return not own or any(type(part) in own for part in module.modules())
+        return self._script.run(doing, code)
 
     def _record(self, called: nn.Module | None = None, seen: Inputs | None = None) -> Failure:
         """Ends the process with the graph, or returns why there is none."""
+        if self._step:
+            self._step.abandon()
         try:
             with torch.inference_mode(False):
                 model = called
@@ -114,7 +126,7 @@ class Session:
                     model = build(
                         self._job, self._name_to_build(), self._file.namespace, self._device
                     )
-                self._finish(model, self._inputs(model, seen))
+                self._run_model(unwrap(model), seen)
         except Failure as failure:
             return failure
         except (Exception, SystemExit) as error:
@@ -124,40 +136,71 @@ class Session:
         is_missing = self._has_script_ended and self._job.name not in self._file.namespace
         return (self._job.class_name if is_missing else None) or self._job.name
 
-    def _inputs(self, model: nn.Module, seen: Inputs | None) -> Inputs:
+    def _given_inputs(self, model: nn.Module, seen: Inputs | None) -> Inputs | None:
         if not self._job.inputs or self._job.prefer_file_inputs:
-            found = seen or inputs_on(model)
             # The file's example is for the whole model, and would mislead for one of its parts.
-            if found is None and not self._job.is_part:
-                found = inputs_in(self._file.namespace)
-            if found is not None:
+            in_file = None if seen or self._job.is_part else inputs_in(self._file.namespace)
+            own = seen or inputs_on(model)
+            # A Hugging Face model always has an example, which yields to the user's.
+            is_inherited = hasattr(model, "main_input_name")
+            if found := (in_file or own) if is_inherited else (own or in_file):
                 return found
-        forward = f"{type(model).__name__}.forward{forward_signature(model)}"
         if not self._job.inputs:
-            message = f"{self._file_name} has no example inputs for {forward}."
-            raise Failure("needs-inputs", message)
+            return None
         inputs = make_inputs(self._job.inputs, model, self._device)
         if reason := misfit(model, inputs):
-            raise Failure("bad-input", f"The inputs {inputs} do not fit {forward}: {reason}.")
+            message = f"The inputs {inputs} do not fit {_forward_of(model)}: {reason}."
+            raise Failure("bad-input", message)
         return inputs
 
-    def _finish(self, model: nn.Module, inputs: Inputs) -> NoReturn:
-        name = type(model).__name__
-        self._channel.stage(f"Running {name} on {self._device}")
-        move_model(model, self._device)
+    def _guessed_inputs(self, model: nn.Module) -> Inputs:
+        guess = None
+        if self._may_guess:
+            self._channel.stage(f"Working out inputs for {type(model).__name__}")
+            self._stage.prepare(model)
+            guess = guess_inputs(model, self._stage.placement)
+        if guess is None:
+            message = f"{self._file_name} has no example inputs for {_forward_of(model)}."
+            raise Failure("needs-inputs", message)
+        self._note = f"inputs {guess.how}"
+        message = f"The inputs were {guess.how}: {guess.inputs}."
+        self._findings.append(finding("note", message, self._definition()))
+        return guess.inputs
+
+    def _run_model(self, model: nn.Module, seen: Inputs | None) -> NoReturn:
+        inputs = self._given_inputs(model, seen) or self._guessed_inputs(model)
+        self._channel.stage(f"Running {type(model).__name__} on {self._device}")
+        self._stage.prepare(model)
         inputs = move_inputs(inputs, self._device)
-        caption = " · ".join(filter(None, (str(self._device), str(inputs), self._note)))
-        graph, failure = record(name, model, inputs, self._device)
-        if graph is None:
-            assert failure is not None
-            self._fail(failure)
-        result = {"saved": to_json([graph]), "caption": caption}
-        self._channel.finish(result | ({"failure": self._located(failure)} if failure else {}))
+        caption = self._stage.caption(model, inputs, self._note)
+        options = self._job.options
+        if options.ir and options.ir != "autograd":
+            text = lower(options.ir, model, inputs, self._stage)
+            self._channel.finish({"ir": text, "caption": caption})
+        recording = record(model, inputs, self._stage.forward(), backward=options.backward)
+        self._finish(recording, caption)
+
+    def _finish(self, recording: Recording, caption: str) -> NoReturn:
+        findings = [*self._findings, *self._script.findings, *self._stage.placement.findings()]
+        result: dict[str, object] = {
+            "caption": caption,
+            "findings": [asdict(each) for each in findings + recording.findings],
+            "hints": [asdict(hint) for hint in self._stage.line_shapes.hints()],
+        }
+        result |= {"saved": to_json([recording.graph])} if recording.graph else {}
+        result |= {"failure": self._located(recording.failure)} if recording.failure else {}
+        self._channel.finish(result)
 
     def _fail(self, failure: Failure) -> NoReturn:
         self._channel.finish({"failure": self._located(failure)})
 
+    def _definition(self) -> SourceLine | None:
+        return SourceLine(self._job.path, self._job.line) if self._job.line else None
+
     def _located(self, failure: Failure) -> dict[str, object]:
-        if failure.source is None and self._job.line:
-            failure.source = SourceLine(self._job.path, self._job.line)
+        failure.source = failure.source or self._definition()
         return failure.to_json()
+
+
+def _forward_of(model: nn.Module) -> str:
+    return f"{type(model).__name__}.forward{forward_signature(model)}"

@@ -4,6 +4,7 @@ import ast
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 MARKER = (
     r"\b(?:import|from)\s+(?:torch|pytorch_|lightning|transformers|timm)"
@@ -37,7 +38,10 @@ _TORCH_WITH_EFFECTS = (
     "torch.onnx",
     "torch.jit.save",
 )
+_TRAINING_CALLS = (".backward", "autograd.grad", "rainer.fit", "rainer.train", "Trainer")
 _CONDITIONAL = (ast.If, ast.With, ast.Try)
+
+_Kind = Literal["class", "instance", "factory"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,36 +49,47 @@ class Model:
     name: str
     line: int
     last_line: int
-    is_instance: bool
+    kind: _Kind
     made_of: frozenset[str]
     """Every name in its definition."""
     is_loss: bool = False
     class_name: str | None = None
     """For an instance of a class in the same file."""
+    needs_arguments: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Survey:
     models: list[Model]
+    guards: list[int]
+    """The first lines of the `if __name__ == "__main__"` statements."""
     main_block: list[int]
-    """The first lines of the `if __name__ == "__main__"` statements that may run a model."""
+    """Those of them that may run a model."""
     is_harmless: bool = False
     """Whether those only build and call models, and so cannot touch a file or a service."""
+    trains: bool = False
+    """Whether running the file reaches a backward call or a trainer."""
+    runs_at_top_level: bool = False
+    """Whether it trains or calls a model outside any main block."""
 
     @property
     def own_classes(self) -> list[str]:
-        return [model.name for model in self.models if not (model.is_instance or model.is_loss)]
+        return [model.name for model in self.models if model.kind == "class" and not model.is_loss]
 
     @property
     def candidates(self) -> list[Model]:
         """The models that the file is about: those that are no loss and no part of another."""
-        models = [model for model in self.models if not model.is_loss] or self.models
+        built = [model for model in self.models if model.kind != "factory" and not model.is_loss]
+        factories = [m for m in self.models if m.kind == "factory" and not m.needs_arguments]
+        if not any(model.kind == "instance" for model in built):
+            built += factories
+        models = built or self.models
         outermost = [
             model
             for model in models
             if not any(model.name in other.made_of for other in models if other is not model)
         ]
-        own = [m for m in outermost if m.is_instance and m.made_of.intersection(self.own_classes)]
+        own = [m for m in outermost if m.kind == "instance" and m.made_of & {*self.own_classes}]
         return own or outermost or models
 
 
@@ -86,11 +101,21 @@ def survey(text: str, path: str) -> Survey:
     finder = _Finder()
     for statement in _module_level(tree.body):
         finder.visit(statement)
-    guards = [node for node in tree.body if _is_main_guard(node) and finder.may_run_a_model(node)]
+    finder.add_factories()
+    guards = [node for node in tree.body if _is_main_guard(node)]
+    running = [guard for guard in guards if finder.may_run_a_model(guard)]
+    # With no model in sight, the main block is the only hope.
+    running = running or (guards if not finder.models else [])
+    definitions = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+    loose = [node for node in tree.body if not (isinstance(node, definitions) or node in guards)]
+    top_level = ast.Module(loose, [])
     return Survey(
-        list(finder.models.values()),
+        sorted(finder.models.values(), key=lambda model: model.line),
         [guard.lineno for guard in guards],
-        all(map(finder.is_harmless, guards)),
+        [guard.lineno for guard in running],
+        all(map(finder.is_harmless, running)),
+        any(map(finder.trains, (top_level, *running))),
+        finder.trains(top_level) or finder.calls_what_it_built(top_level),
     )
 
 
@@ -128,18 +153,36 @@ class _Finder:
         elif isinstance(node, ast.FunctionDef):
             self._functions[node.name] = node
         elif isinstance(node, ast.ClassDef) and self._is_model_class(node):
-            self._add(node.name, node, is_instance=False)
+            self._add(node.name, node, "class")
         elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            is_new = isinstance(target, ast.Name) and target.id not in self.models
-            if is_new and self._makes_a_model(node.value):
-                self._add(ast.unparse(target), node, is_instance=True)
+            pairs: Iterable[tuple[ast.expr, ast.expr]] = [(target, node.value)]
+            if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+                pairs = zip(target.elts, node.value.elts, strict=False)
+            for name, value in pairs:
+                is_new = isinstance(name, ast.Name) and name.id not in self.models
+                if is_new and self._makes_a_model(value):
+                    alone = ast.copy_location(ast.Assign([name], value), node)
+                    self._add(ast.unparse(name), alone, "instance")
+
+    def add_factories(self) -> None:
+        """Last, as a function may name what is defined below it."""
+        for name, function in self._functions.items():
+            runs = self.calls_what_it_built(function) or self.trains(function)
+            if name not in self.models and self._is_factory(function) and not runs:
+                self._add(name, function, "factory")
+
+    def trains(self, start: ast.AST) -> bool:
+        inside = (node for part in self._reached(start) for node in ast.walk(part))
+        calls = (node for node in inside if isinstance(node, ast.Call))
+        return any(self._full_name(call.func).endswith(_TRAINING_CALLS) for call in calls)
 
     def may_run_a_model(self, guard: ast.stmt) -> bool:
         """Whether the block, or a function that it reaches, names a model or calls one."""
         reached = self._reached(guard)
-        called_results = any(self._calls_what_it_built(node) for node in reached)
-        return called_results or any(self.models.keys() & _names(node) for node in reached)
+        called_results = any(self.calls_what_it_built(node) for node in reached)
+        names_a_model = any(self.models.keys() & _names(node) for node in reached)
+        return called_results or names_a_model or self.trains(guard)
 
     def is_harmless(self, guard: ast.stmt) -> bool:
         inside = [node for part in self._reached(guard) for node in ast.walk(part)]
@@ -160,25 +203,26 @@ class _Finder:
         return reached
 
     @staticmethod
-    def _calls_what_it_built(node: ast.AST) -> bool:
+    def calls_what_it_built(node: ast.AST) -> bool:
         """As `model = build(); model(x)` does, with a model from another file."""
         inside = list(ast.walk(node))
         built = {n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
         called = {ast.unparse(n.func) for n in inside if isinstance(n, ast.Call)}
         return bool(built & called)
 
-    def _add(self, name: str, node: ast.stmt, *, is_instance: bool) -> None:
+    def _add(self, name: str, node: ast.stmt, kind: _Kind) -> None:
         made_of = frozenset().union(*map(_names, self._reached(node)))
-        classes = [m for m in self.models.values() if m.name in _names(node) and not m.is_instance]
-        made_by = classes[0] if is_instance and len(classes) == 1 else None
+        classes = [m for m in self.models.values() if m.name in _names(node) and m.kind == "class"]
+        made_by = classes[0] if kind == "instance" and len(classes) == 1 else None
         self.models[name] = Model(
             name,
             node.lineno,
             node.end_lineno or 0,
-            is_instance,
+            kind,
             made_of,
             made_by.is_loss if made_by else name.endswith(_LOSSES),
             made_by.name if made_by and f"= {made_by.name}(" in ast.unparse(node) else None,
+            isinstance(node, ast.FunctionDef) and len(node.args.args) > len(node.args.defaults),
         )
 
     def _full_name(self, node: ast.expr) -> str:
@@ -202,7 +246,7 @@ class _Finder:
         name = self._full_name(node.func)
         last = name.rpartition(".")[2]
         if name in self.models:
-            return not self.models[name].is_instance
+            return self.models[name].kind != "instance"
         if name in self._functions:
             return may_follow_calls and self._is_factory(self._functions[name])
         if name.startswith("torch.nn."):
@@ -212,6 +256,8 @@ class _Finder:
         return name.startswith(_MODEL_LIBRARIES) or name in _WRAPPERS
 
     def _is_factory(self, function: ast.FunctionDef) -> bool:
+        if function.returns and self._full_name(function.returns).endswith(_MODEL_BASES):
+            return True
         inside = list(ast.walk(function))
         built = {
             ast.unparse(node.targets[0])

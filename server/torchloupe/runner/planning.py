@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from torchloupe.ir.dtypes import find_dtype
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import SourceLine
 from torchloupe.ir.input_specs import parse_inputs
-from torchloupe.ir.job import Job
+from torchloupe.ir.job import Job, Options
 from torchloupe.runner.discovery import Survey, survey
 
 
@@ -21,14 +22,23 @@ class Order:
     prefer_file_inputs: bool = False
     may_run_script: bool = True
     """Whether a main block may run that could do more than build and call models."""
+    options: Options = field(default_factory=Options)
 
 
 def plan(order: Order) -> Job:
     """Fails at once on all that can be known without starting torch."""
     parse_inputs(order.inputs)
     found = _survey(order)
-    any_model = order.name is None and not order.inputs and bool(found.main_block)
-    name = order.name or _only_model(found, Path(order.path).name, may_be_unknown=any_model)
+    options, file_name = order.options, Path(order.path).name
+    _check_autocast(options.autocast)
+    is_asked_to_run = options.script_arguments is not None or options.stop_at is not None
+    main_block = found.guards if is_asked_to_run else found.main_block
+    runs = bool(main_block) or found.runs_at_top_level or is_asked_to_run
+    any_model = order.name is None and not order.inputs and runs
+    name = order.name or _only_model(found, file_name, may_be_unknown=any_model)
+    is_script = any_model and options.stop_at != "forward" and options.ir in (None, "autograd")
+    if is_script and found.trains and not order.may_run_script:
+        raise Failure("needs-script", f"{file_name} is a training script.")
     model = next((model for model in found.models if model.name == name), None)
     return Job(
         path=order.path,
@@ -38,17 +48,33 @@ def plan(order: Order) -> Job:
         own_classes=found.own_classes,
         line=model.line if model else None,
         is_part=any(
-            name in model.made_of and name != model.name and not model.is_instance
+            name in model.made_of and name != model.name and model.kind == "class"
             for model in found.models
         ),
         arguments=order.arguments,
         inputs=order.inputs,
         prefer_file_inputs=order.prefer_file_inputs,
-        device=order.device,
-        main_block=found.main_block,
+        device=_device(order),
+        main_block=main_block,
         may_run_main_block=order.may_run_script or found.is_harmless,
         any_model=any_model or name is None,
+        is_script=is_script,
+        trains=found.trains,
+        options=options,
     )
+
+
+def _device(order: Order) -> str:
+    """Two kinds of IR come only from their own device."""
+    if order.options.ir not in ("lazy", "hlo") or order.device.startswith("xla"):
+        return order.device
+    return "xla" if order.options.ir == "hlo" else "lazy"
+
+
+def _check_autocast(spelling: str | None) -> None:
+    dtype = find_dtype(spelling or "")
+    if spelling and (dtype is None or dtype.name not in ("bf16", "f16")):
+        raise Failure("usage", f"Cannot autocast to {spelling!r}. Choose bf16 or f16.")
 
 
 def _survey(order: Order) -> Survey:
@@ -57,7 +83,7 @@ def _survey(order: Order) -> Survey:
     except (SyntaxError, ValueError, RecursionError) as error:
         if order.name is not None:
             # The user's interpreter may be newer than this one, so it has the last word.
-            return Survey([], [])
+            return Survey([], [], [])
         raise Failure(
             "model-failed",
             f"{Path(order.path).name} is not valid Python: {getattr(error, 'msg', error)}.",

@@ -9,8 +9,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +18,8 @@ from torchloupe.ir.failure import Failure
 from torchloupe.ir.wording import shorten
 
 _BOOTSTRAP = Path(__file__).parents[1] / "recorder" / "bootstrap.py"
-_POLL_SECONDS = 0.03
+_POLL_SECONDS = 0.015
+_GRACE_SECONDS = 30
 _MOST_OUTPUT_BYTES_AT_ONCE = 64 * 1024
 
 
@@ -33,81 +34,123 @@ class Listener:
     """Gets what the user's code prints."""
 
 
-async def run(python: str, task: dict[str, Any], cwd: str | None, listener: Listener) -> Any:
-    """Gives a task to `recorder.main` and returns its result. Cancel it to end the process."""
-    with tempfile.TemporaryDirectory(prefix="torchloupe-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        (folder / "task.json").write_text(json.dumps(task), "utf-8")
-        (folder / "stages").touch()
-        with (folder / "output").open("wb") as output:
-            process = _start(python, folder, cwd, output)
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """All that is fixed once a process has started."""
+
+    python: str
+    cwd: str | None = None
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+class Process:
+    """Starts importing torch at once, and does one task of `recorder.main`."""
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        if launch.cwd and not Path(launch.cwd).is_dir():
+            raise Failure("usage", f"The working folder {launch.cwd} does not exist. Change it.")
         try:
-            last_output = await _watch(process, folder, listener)
+            self._private = tempfile.TemporaryDirectory(
+                "", "torchloupe-", ignore_cleanup_errors=True
+            )
+            self._folder = Path(self._private.name)
+            (self._folder / "stages").touch()
+            with (self._folder / "output").open("wb") as output:
+                self._process = _start(launch, self._folder, output)
+        except OSError as error:
+            raise _no_room(error) from error
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    async def run(self, task: dict[str, Any], listener: Listener, timeout: float = 0) -> Any:
+        """Cancel it to end the process."""
+        try:
+            self._give(task)
+            # The process keeps the time itself, unless it is stuck in native code.
+            limit = timeout + _GRACE_SECONDS if timeout else None
+            last_output = await asyncio.wait_for(self._watch(listener), limit)
+            if not (self._folder / "result.json").exists():
+                started = (self._folder / "stages").stat().st_size > 0
+                status = self._process.returncode
+                raise _silent_end(self.launch.python, status, last_output, started=started)
+            return json.loads((self._folder / "result.json").read_text("utf-8"))
+        except asyncio.TimeoutError:
+            message = f"The model was still running after {timeout:g} s, and was stopped."
+            raise Failure("timed-out", message) from None
         finally:
-            _end_tree(process)
+            self.end()
+
+    def end(self) -> None:
+        if sys.platform == "win32":
+            command = ["taskkill", "/T", "/F", "/PID", str(self._process.pid)]
+            if self.is_running:
+                subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        else:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.communicate()
+        self._private.cleanup()
+
+    def _give(self, task: dict[str, Any]) -> None:
         try:
-            result = json.loads((folder / "result.json").read_text("utf-8"))
-        except (OSError, ValueError):
-            started = (folder / "stages").stat().st_size > 0
-            raise _silent_end(python, process.returncode, last_output, started=started) from None
-    return result
+            (self._folder / "task.json").write_text(json.dumps(task), "utf-8")
+        except OSError as error:
+            raise _no_room(error) from error
+        assert self._process.stdin
+        with contextlib.suppress(OSError):  # It has ended already, and will be found so.
+            os.write(self._process.stdin.fileno(), b"\n")
+
+    async def _watch(self, listener: Listener) -> str:
+        """Returns the end of what the process printed."""
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        last_output = ""
+        with (
+            (self._folder / "stages").open(encoding="utf-8") as stages,
+            (self._folder / "output").open("rb") as output,
+        ):
+            while True:
+                has_ended = not self.is_running or (self._folder / "result.json").exists()
+                for stage in stages.read().splitlines():
+                    listener.on_stage(stage)
+                unread = os.fstat(output.fileno()).st_size - output.tell()
+                if (skipped := unread - _MOST_OUTPUT_BYTES_AT_ONCE) > 0:
+                    output.seek(skipped, os.SEEK_CUR)
+                    listener.on_output(f"\n[{skipped:,} bytes left out]\n")
+                if printed := decoder.decode(output.read(_MOST_OUTPUT_BYTES_AT_ONCE)):
+                    listener.on_output(printed)
+                    last_output = (last_output + printed)[-2000:]
+                if has_ended:
+                    return last_output
+                await asyncio.sleep(_POLL_SECONDS)
 
 
-def _start(
-    python: str, folder: Path, cwd: str | None, output: IO[bytes]
-) -> subprocess.Popen[bytes]:
+def _start(launch: Launch, folder: Path, output: IO[bytes]) -> subprocess.Popen[bytes]:
+    # A plot window would wait for a user who cannot see it.
+    environment = {"MPLBACKEND": "Agg", **os.environ, **launch.environment}
     try:
         return subprocess.Popen(
-            [python, "-u", str(_BOOTSTRAP), str(folder)],
-            cwd=cwd,
-            # A plot window would wait for a user who cannot see it.
-            env={"MPLBACKEND": "Agg", **os.environ, "PYTHONIOENCODING": "utf-8"},
-            # Nothing is written to it: the process ends itself when this pipe closes.
+            [launch.python, "-u", str(_BOOTSTRAP), str(folder)],
+            cwd=launch.cwd,
+            env=environment | {"PYTHONIOENCODING": "utf-8"},
+            # The process ends itself when this pipe closes.
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+    except ValueError as error:
+        raise Failure("usage", f"Cannot set the model's environment: {error}.") from error
     except OSError as error:
-        raise Failure("no-python", f"Cannot start Python at {python}: {error.strerror}.") from error
+        message = f"Cannot start Python at {launch.python}: {error.strerror}."
+        raise Failure("no-python", message) from error
 
 
-async def _watch(process: subprocess.Popen[bytes], folder: Path, listener: Listener) -> str:
-    """Returns the end of what the process printed."""
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    last_output = ""
-    with (
-        (folder / "stages").open(encoding="utf-8") as stages,
-        (folder / "output").open("rb") as output,
-    ):
-        while True:
-            has_ended = process.poll() is not None
-            for stage in stages.read().splitlines():
-                listener.on_stage(stage)
-            unread = os.fstat(output.fileno()).st_size - output.tell()
-            if unread > _MOST_OUTPUT_BYTES_AT_ONCE:
-                output.seek(unread - _MOST_OUTPUT_BYTES_AT_ONCE, os.SEEK_CUR)
-                listener.on_output(f"\n[{unread - _MOST_OUTPUT_BYTES_AT_ONCE:,} bytes left out]\n")
-            if printed := decoder.decode(output.read(_MOST_OUTPUT_BYTES_AT_ONCE)):
-                listener.on_output(printed)
-                last_output = (last_output + printed)[-2000:]
-            if has_ended:
-                return last_output
-            await asyncio.sleep(_POLL_SECONDS)
-
-
-def _end_tree(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        subprocess.run(
-            ["taskkill", "/T", "/F", "/PID", str(process.pid)],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-        )
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.communicate()
+def _no_room(error: OSError) -> Failure:
+    return Failure("usage", f"Cannot write a temporary file: {error.strerror}. Free some space.")
 
 
 def _silent_end(python: str, status: int, output: str, *, started: bool) -> Failure:

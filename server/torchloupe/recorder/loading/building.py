@@ -1,6 +1,7 @@
 """Gets the model that a job names from the user's namespace."""
 
 import inspect
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,8 @@ def build(job: Job, name: str | None, namespace: dict[str, Any], device: torch.d
     if callable(found) and not isinstance(found, nn.Module):
         args, kwargs = _arguments(job, name, found, namespace)
         try:
-            # Built in place, a model on meta never allocates its weights.
-            with device:
+            # On a GPU the weights start in place. On meta, `Placement` sees to that.
+            with device if device.type in ("cuda", "xpu", "mps") else nullcontext():
                 found = found(*args, **kwargs)
         except Exception as error:
             raise explain(error, f"Building {name}") from error

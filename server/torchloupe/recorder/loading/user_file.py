@@ -6,13 +6,27 @@ import ast
 import importlib
 import linecache
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from unittest import mock
+
+from torchloupe.recorder.frames import is_users
+
+
+def _keep_no_bytecode_of_the_user() -> None:
+    """Python would take it for current after an edit within a second that keeps the file's size."""
+    write = SourceFileLoader.set_data
+
+    def set_data(loader: SourceFileLoader, *args: Any, **kwargs: Any) -> None:
+        if not is_users(loader.path):
+            write(loader, *args, **kwargs)
+
+    mock.patch.object(SourceFileLoader, "set_data", set_data).start()
 
 
 class UserFile(MetaPathFinder, Loader):
@@ -36,9 +50,12 @@ class UserFile(MetaPathFinder, Loader):
         # As `python file.py` has it, and then as `python -m package.file` would.
         self._search_path = [str(file.parent), str(root), str(Path.cwd())]
 
-    def load(self) -> None:
-        sys.argv = [self._path]
-        sys.path[:0] = dict.fromkeys(self._search_path)
+    def load(self, arguments: Sequence[str], import_paths: Sequence[str]) -> None:
+        sys.argv = [self._path, *arguments]
+        own, *others = self._search_path
+        extra = (str(Path(each).absolute()) for each in import_paths)
+        sys.path[:0] = dict.fromkeys([own, *extra, *others])
+        _keep_no_bytecode_of_the_user()
         # TorchScript and `inspect` read source through this cache, and must see unsaved edits.
         lines = self._text.splitlines(keepends=True)
         linecache.cache[self._path] = (len(self._text), None, lines, self._path)

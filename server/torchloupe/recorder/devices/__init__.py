@@ -5,13 +5,14 @@ import importlib.util
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar, cast
 
 import torch
 from torch import nn
 
 from torchloupe.ir.failure import Failure
 from torchloupe.recorder.containers import map_leaves
+from torchloupe.recorder.internals import start_lazy_backend
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,8 @@ class Device:
     name: str
     description: str
 
+
+_Inputs = TypeVar("_Inputs")
 
 _ALWAYS = (
     Device("cpu", "The processor"),
@@ -33,8 +36,12 @@ def available_devices() -> Iterator[Device]:
             yield Device(f"cuda:{index}", torch.cuda.get_device_name(index))
     if torch.backends.mps.is_available():
         yield Device("mps:0", "Apple GPU")
+    if torch.xpu.is_available():
+        for index in range(torch.xpu.device_count()):
+            yield Device(f"xpu:{index}", torch.xpu.get_device_name(index))
     if importlib.util.find_spec("torch_xla"):
         yield Device("xla:0", "torch_xla")
+    yield Device("lazy:0", "Lazy tensors on the processor")
 
 
 def open_device(name: str) -> torch.device:
@@ -51,6 +58,8 @@ def open_device(name: str) -> torch.device:
     try:
         if name.startswith("xla"):
             importlib.import_module("torch_xla")
+        if name.startswith("lazy"):
+            start_lazy_backend()
         return torch.empty(0, device=name).device
     except Exception as error:
         raise Failure("no-device", f"The device {name!r} does not start: {error}") from error
@@ -74,14 +83,16 @@ def move_model(model: nn.Module, device: torch.device) -> None:
                 vars(module)[name] = value.to(device)
 
 
-def move_inputs(inputs: Any, device: torch.device) -> Any:
-    """Also cuts the inputs off from their history, so that the graph starts at the model."""
+def move_inputs(inputs: _Inputs, device: torch.device, *, keeps_history: bool = False) -> _Inputs:
+    """Cut off from their history, they make a graph that starts at the model."""
     moved: dict[int, torch.Tensor] = {}
 
     def move(tensor: torch.Tensor) -> torch.Tensor:
+        if keeps_history:
+            return tensor.to(device)
         if id(tensor) not in moved:
             leaf = tensor.detach().to(device, copy=tensor.is_inference())
             moved[id(tensor)] = leaf.requires_grad_(tensor.requires_grad)
         return moved[id(tensor)]
 
-    return map_leaves(torch.Tensor, move, inputs)
+    return cast(_Inputs, map_leaves(torch.Tensor, move, inputs))

@@ -1,0 +1,1 @@
+"""Runs the user's file, and gets the model out of it."""

@@ -1,0 +1,1 @@
+"""Watches a model run, and makes its graph."""

@@ -1,0 +1,130 @@
+import copy
+import gc
+import subprocess
+import sys
+
+import pytest
+import torch
+from torch import nn
+
+import torchloupe
+from tests.support.requirements import program
+from tests.support.shell import labelled, shapes
+
+
+class Restless(nn.Module):
+    """Changes all that it can in `forward`."""
+
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Embedding(5, 4, max_norm=0.1)
+        self.fc = nn.utils.parametrizations.spectral_norm(nn.Linear(4, 4))
+        self.norm = nn.BatchNorm1d(4)
+        self.register_buffer("count", torch.zeros(()))
+        self.calls = 0
+
+    def forward(self, ids, fails=False):
+        self.calls += 1
+        self.count = self.count + 1
+        self.norm.weight.data.mul_(2)
+        self.norm.bias.data = self.norm.bias.data + 1
+        self.fc.register_forward_hook(lambda *_: None)
+        result = nn.functional.dropout(self.norm(self.fc(self.table(ids))))
+        self.eval()
+        return result.view(7) if fails else result
+
+
+def nodes_of(graph):
+    return graph.to_dict()["graphs"][0]["nodes"]
+
+
+@pytest.mark.parametrize("fails", [False, True])
+@pytest.mark.parametrize("capture", [torchloupe.capture, torchloupe.capture_backward])
+def test_the_model_is_left_as_it_was(capture, fails):
+    model = Restless()
+    model.norm.bias.grad = gradient = torch.ones(4)
+    before, random_state = copy.deepcopy(model.state_dict()), torch.get_rng_state()
+    if fails:
+        with pytest.raises(
+            torchloupe.Error, match=r"test_api.py:\d+: .*view\(f32\[3, 4\]"
+        ) as error:
+            capture(model, torch.arange(3), fails=True)
+        assert labelled(nodes_of(error.value.graph), "RuntimeError in view")
+    else:
+        assert shapes(nodes_of(capture(model, torch.arange(3))), "output") == {"output": [3, 4]}
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+    assert (model.training, model.calls, len(model.fc._forward_hooks)) == (True, 0, 0)
+    assert model.norm.bias.grad is gradient
+    assert gradient.tolist() == [1] * 4
+    assert model.table.weight.grad is None
+    assert not nn.modules.module._global_forward_hooks
+    assert torch.get_rng_state().equal(random_state)
+
+
+def test_a_graph_of_the_user_can_still_be_differentiated():
+    model = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2), nn.Linear(2, 1))
+    loss = model(torch.rand(3, 2)).sum()
+    torchloupe.capture(model, torch.rand(3, 2))
+    assert set(shapes(nodes_of(torchloupe.graph_of(loss)), "parameter")) == set(
+        dict(model.named_parameters())
+    )
+    loss.backward()
+    assert model[0].weight.grad is not None
+    assert labelled(nodes_of(torchloupe.graph_of(loss)), "SumBackward0")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("wrap", [nn.DataParallel, torch.compile, torch.jit.script])
+def test_wrappers_are_seen_through(wrap):
+    model = nn.Sequential(nn.LazyLinear(2)) if wrap is nn.DataParallel else nn.Linear(3, 2)
+    with torch.no_grad():
+        nodes = nodes_of(torchloupe.capture(wrap(model), torch.ones(1, 3)))
+    assert set(shapes(nodes, "parameter")) == set(dict(model.named_parameters()))
+    assert labelled(nodes, "AddmmBackward0")
+
+
+def test_a_function_of_a_model():
+    model = nn.Sequential(nn.Linear(3, 2))
+    x = torch.ones(1, 3, requires_grad=True)
+    nodes = nodes_of(torchloupe.capture(lambda batch: model(batch).mean(), x))
+    assert labelled(nodes, "AddmmBackward0")["module"] == "0"
+    assert shapes(nodes, "input") == {"batch": [1, 3]}
+
+
+def test_a_graph_100_000_nodes_deep():
+    def unrolled(x):
+        for _ in range(100_000):
+            x = -x
+        return x
+
+    x = torch.ones(1, requires_grad=True)
+    assert len(nodes_of(torchloupe.capture(unrolled, x))) == 100_003
+    assert len(nodes_of(torchloupe.graph_of(unrolled(x)))) == 100_003
+    gc.collect()  # Freeing such a graph can overflow the stack.
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"),
+    [
+        ("html", b"<!DOCTYPE"),
+        ("json", b'{"version": 1'),
+        ("gv", b"digraph"),
+        ("svg", b"<?xml"),
+        ("png", b"\x89PNG"),
+        ("pdf", b"%PDF"),
+    ],
+)
+def test_it_saves_to_every_format(tmp_path, suffix, start):
+    program("dot")
+    graph = torchloupe.capture(nn.Linear(3, 2), torch.ones(3))
+    assert graph.save(str(tmp_path / f"graph.{suffix}")).read_bytes().startswith(start)
+
+
+def test_errors_say_what_to_do(tmp_path):
+    with pytest.raises(torchloupe.Error, match="no output requires grad"):
+        torchloupe.graph_of(torch.ones(3))
+    with pytest.raises(torchloupe.Error, match=r"end its name in \.html"):
+        torchloupe.capture(nn.Linear(3, 2), torch.ones(3)).save(tmp_path / "graph.bmp")
+    script = "import sys, torchloupe; sys.modules['torch'] = None; torchloupe.capture"
+    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert "pip install 'torchloupe[torch]'" in said

@@ -5,7 +5,6 @@ import { basename, delimiter, dirname, join } from "node:path";
 import { findOnPath, python, root, run } from "./environment.mjs";
 
 const examples = join(root, "examples");
-const INPUTS = { "encoder_layer.py": ["--input", "f32[2,16,64]"] };
 
 function openIn(editor) {
   // Not in the checkout: the editor puts a socket there, and a socket's path must be short.
@@ -30,8 +29,7 @@ function renderToPages() {
   const dumps = readdirSync(join(examples, "dumps")).map((name) => join("dumps", name));
   for (const name of [...models, ...dumps]) {
     const page = join(pages, `${basename(name)}.html`);
-    const render = ["-m", "torchloupe", "render", join(examples, name), "-o", page];
-    run(python, [...render, ...(INPUTS[name] ?? [])]);
+    run(python, ["-m", "torchloupe", "render", join(examples, name), "-o", page]);
   }
   console.log(`No VS Code is on the PATH. Open the pages in ${pages} in a browser.`);
 }

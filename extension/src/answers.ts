@@ -1,13 +1,16 @@
-/** What the user answered about each model, and the questions that ask for it. */
+/** What the user answered about each model, in a file of the editor's that they can edit. */
 
-import { type Memento, type TextDocument, window } from "vscode";
-import { asPlainText } from "./failures";
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type ExtensionContext, type TextDocument, Uri, window } from "vscode";
+import { showError } from "./failures";
 
 export interface Answer {
   inputs?: string;
   /** Set when the user changed the inputs unasked: then they count even if the file has some. */
   overridesFile?: boolean;
   arguments?: string;
+  scriptArguments?: string;
   mayRunScript?: boolean;
 }
 
@@ -18,70 +21,88 @@ interface Stored {
   files: Record<string, Record<string, Answer | undefined> | undefined>;
 }
 
-const KEY = "answers";
+const TYPES: Record<keyof Answer, string> = {
+  inputs: "string",
+  overridesFile: "boolean",
+  arguments: "string",
+  scriptArguments: "string",
+  mayRunScript: "boolean",
+};
+
+const isTable = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+function check(data: unknown): Stored {
+  if (!isTable(data) || data.version !== 1 || !isTable(data.files)) {
+    throw new Error('it must be like {"version": 1, "files": {…}}');
+  }
+  const models = Object.values(data.files);
+  for (const answer of models.flatMap((each) => (isTable(each) ? Object.values(each) : [null]))) {
+    if (!isTable(answer)) throw new Error("each file and each model must have an object");
+    for (const [key, type] of Object.entries(TYPES)) {
+      if (key in answer && typeof answer[key] !== type) throw new Error(`${key} must be a ${type}`);
+    }
+  }
+  return data as unknown as Stored;
+}
 
 export class Answers {
-  constructor(private readonly memory: Memento) {}
+  private readonly path: string;
+
+  constructor(private readonly context: ExtensionContext) {
+    this.path = join((context.storageUri ?? context.globalStorageUri).fsPath, "inputs.json");
+  }
 
   get(document: TextDocument, name: string | undefined): Answer {
-    return this.stored().files[document.uri.toString()]?.[name ?? ""] ?? {};
+    return this.read()?.files[document.uri.toString()]?.[name ?? ""] ?? {};
   }
 
   /** For a dump, each graph's key stands where a model's name would. */
   inputsOf(document: TextDocument): [key: string, answer: string][] {
-    const all = Object.entries(this.stored().files[document.uri.toString()] ?? {});
+    const all = Object.entries(this.read()?.files[document.uri.toString()] ?? {});
     return all.flatMap(([key, answer]) => (answer?.inputs ? [[key, answer.inputs]] : []));
   }
 
-  async update(document: TextDocument, name: string | undefined, change: Answer): Promise<void> {
-    const stored = this.stored();
-    const uri = document.uri.toString();
-    const models = {
-      ...stored.files[uri],
-      [name ?? ""]: { ...this.get(document, name), ...change },
-    };
-    await this.memory.update(KEY, { ...stored, files: { ...stored.files, [uri]: models } });
+  /** False, with a message, when it is not kept. A file that cannot be read is left as it is. */
+  update(document: TextDocument, name: string | undefined, change: Answer): boolean {
+    const stored = this.read();
+    if (!stored) return false;
+    const models = (stored.files[document.uri.toString()] ??= {});
+    models[name ?? ""] = { ...models[name ?? ""], ...change };
+    return this.write(stored);
   }
 
-  private stored(): Stored {
-    return this.memory.get<Stored>(KEY, { version: 1, files: {} });
+  async edit(): Promise<void> {
+    if (existsSync(this.path) || this.write(this.beforeTheFile())) {
+      await window.showTextDocument(Uri.file(this.path));
+    }
   }
-}
 
-export function askInputs(
-  model: string,
-  reason: string,
-  value?: string,
-): Thenable<string | undefined> {
-  return window.showInputBox({
-    title: `Inputs for ${model}`,
-    prompt: asPlainText(reason),
-    placeHolder: "f32[8,3,224,224]   or   input_ids=i64[2,128], mask=bool[2,128]",
-    value,
-    ignoreFocusOut: true,
-  });
-}
+  private read(): Stored | undefined {
+    try {
+      if (!existsSync(this.path)) return this.beforeTheFile();
+      return check(JSON.parse(readFileSync(this.path, "utf8").replace(/^\uFEFF/, "")));
+    } catch (error) {
+      const message = `The remembered inputs cannot be read: ${(error as Error).message}.`;
+      void showError(message, { "Edit them": () => this.edit() });
+      return undefined;
+    }
+  }
 
-export function askArguments(
-  model: string,
-  reason: string,
-  value?: string,
-): Thenable<string | undefined> {
-  return window.showInputBox({
-    title: `Constructor arguments for ${model}`,
-    prompt: asPlainText(reason),
-    placeHolder: "hidden=64, layers=2",
-    value,
-    ignoreFocusOut: true,
-  });
-}
+  /** Earlier releases kept the same form in the workspace's state. */
+  private beforeTheFile(): Stored {
+    return this.context.workspaceState.get<Stored>("answers", { version: 1, files: {} });
+  }
 
-export async function askToRunScript(file: string): Promise<"run" | "type" | undefined> {
-  const [run, type] = ["Run the main block", "Type the inputs instead"];
-  const detail =
-    "It stops at its first call of the model. The code before that really runs, at each render, " +
-    "so files that it writes or deletes are written or deleted.";
-  const question = `Run the main block of ${file} to get the model and its inputs?`;
-  const chosen = await window.showWarningMessage(question, { modal: true, detail }, run, type);
-  return chosen === undefined ? undefined : chosen === run ? "run" : "type";
+  private write(stored: Stored): boolean {
+    try {
+      mkdirSync(dirname(this.path), { recursive: true });
+      writeFileSync(`${this.path}.part`, `${JSON.stringify(stored, null, 2)}\n`);
+      renameSync(`${this.path}.part`, this.path);
+      return true;
+    } catch (error) {
+      void showError(`The answer cannot be kept: ${(error as Error).message}. Free some space.`);
+      return false;
+    }
+  }
 }

@@ -9,7 +9,7 @@ import {
   window,
 } from "vscode";
 import { requireTrust, showFailure } from "./failures";
-import { modelPython } from "./interpreter";
+import { launchFor } from "./interpreter";
 import * as protocol from "./protocol";
 import type { Server } from "./server";
 
@@ -64,9 +64,9 @@ export class DevicePicker implements Disposable {
 
   private async choices(cancellation: CancellationTokenSource): Promise<QuickPickItem[]> {
     const client = await this.server.clientForCommand();
-    const python = await modelPython(window.activeTextEditor?.document.uri);
+    const launch = await launchFor(window.activeTextEditor?.document);
     const reply = await client
-      ?.sendRequest(protocol.devices, { python }, cancellation.token)
+      ?.sendRequest(protocol.devices, launch, cancellation.token)
       .catch(() => undefined);
     if (reply && "devices" in reply) {
       return reply.devices.map(({ name, description }) => ({

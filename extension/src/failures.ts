@@ -12,6 +12,7 @@ const NEXT_STEPS: Record<string, string> = {
   "no-model": "Open a file that defines one.",
   "no-python": "Select another interpreter.",
   "no-torch": "Install torch there, or select another interpreter.",
+  "timed-out": "If it needs longer, raise torchloupe.run.timeout.",
 };
 
 export async function showFailure(failure: Failure, more: Actions = {}): Promise<void> {
@@ -65,10 +66,16 @@ function selectInterpreter(): Thenable<unknown> {
     : openPythonSetting();
 }
 
+/** A model that was never saved has only its tab's name for a path. */
+export function uriOf(file: string): Uri {
+  const untitled = workspace.textDocuments.find(
+    (each) => each.isUntitled && each.fileName === file,
+  );
+  return untitled?.uri ?? Uri.file(file);
+}
+
 async function goTo(file: string, line: number): Promise<void> {
-  const uri =
-    workspace.textDocuments.find((each) => each.isUntitled && each.fileName === file)?.uri ??
-    Uri.file(file);
+  const uri = uriOf(file);
   const visible = window.visibleTextEditors.find((each) => each.document.uri.fsPath === uri.fsPath);
   await window.showTextDocument(uri, {
     selection: new Range(line - 1, 0, line - 1, 0),

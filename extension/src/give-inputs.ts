@@ -29,6 +29,6 @@ export async function giveInputs(
     },
   });
   if (inputs === undefined) return;
-  await answers.update(document, key, { inputs: inputs.trim() });
+  answers.update(document, key, { inputs: inputs.trim() });
   await server.sendInputs(client, document);
 }

@@ -3,13 +3,15 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, isAbsolute, join, resolve } from "node:path";
+import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { extensions, type Uri, workspace } from "vscode";
+import { Disposable, type Event, extensions, type TextDocument, type Uri, workspace } from "vscode";
+import type { Launch } from "./protocol";
 
 /** The part of the Python extension's API that is used. */
 interface PythonExtension {
   environments: {
+    onDidChangeActiveEnvironmentPath: Event<unknown>;
     getActiveEnvironmentPath(resource?: Uri): { path: string };
     resolveEnvironment(path: { path: string }): Promise<{ executable: { uri?: Uri } } | undefined>;
   };
@@ -18,7 +20,44 @@ interface PythonExtension {
 const isWindows = process.platform === "win32";
 const VERSION_CHECK = ["-I", "-S", "-c", "import sys; sys.exit(sys.version_info < (3, 10))"];
 
-export async function modelPython(resource: Uri | undefined): Promise<string> {
+const interpreterListeners = new Set<() => void>();
+let isFollowingPythonExtension = false;
+
+/** Also for the other settings that a process starts with. */
+export function onDidChangeInterpreter(listener: () => void): Disposable {
+  interpreterListeners.add(listener);
+  return Disposable.from(
+    new Disposable(() => interpreterListeners.delete(listener)),
+    workspace.onDidChangeConfiguration((event) => {
+      const sections = ["torchloupe.python", "torchloupe.run"];
+      if (sections.some((each) => event.affectsConfiguration(each))) listener();
+    }),
+  );
+}
+
+export async function launchFor(document: TextDocument | undefined): Promise<Launch> {
+  const settings = workspace.getConfiguration("torchloupe.run", document);
+  const beside = document && !document.isUntitled ? dirname(document.fileName) : homedir();
+  const cwd = settings.get("cwd", "").trim().replace("${fileDirname}", beside);
+  const folder = folderOf(document?.uri) ?? beside;
+  const env = Object.entries(settings.get<Record<string, unknown>>("env", {}));
+  return {
+    python: await modelPython(document?.uri),
+    cwd: cwd ? resolvePath(cwd, document?.uri) : folder,
+    env: env.map(([name, value]) => [name, String(value).replaceAll("${workspaceFolder}", folder)]),
+  };
+}
+
+/** A path from the settings, which may be relative to the workspace folder. */
+export function resolvePath(path: string, resource: Uri | undefined): string {
+  const folder = folderOf(resource) ?? homedir();
+  return resolve(
+    folder,
+    path.replace("${workspaceFolder}", folder).replace(/^~(?=[\\/])/, homedir()),
+  );
+}
+
+async function modelPython(resource: Uri | undefined): Promise<string> {
   return (
     configured(resource) ??
     (await fromPythonExtension(resource)) ??
@@ -53,15 +92,20 @@ function folderOf(resource: Uri | undefined): string | undefined {
 
 function configured(resource: Uri | undefined): string | undefined {
   const setting = workspace.getConfiguration("torchloupe", resource).get("python", "").trim();
-  const folder = folderOf(resource) ?? homedir();
-  const path = setting.replace("${workspaceFolder}", folder).replace(/^~(?=[\\/])/, homedir());
   // A bare name is a command, which the system looks up on the PATH.
-  return /[\\/]/.test(path) ? resolve(folder, path) : path || undefined;
+  return /[\\/]/.test(setting) ? resolvePath(setting, resource) : setting || undefined;
 }
 
 async function fromPythonExtension(resource: Uri | undefined): Promise<string | undefined> {
   try {
     const api = await extensions.getExtension<PythonExtension>("ms-python.python")?.activate();
+    // Not before it is needed: activating it for this alone would slow the editor's start.
+    if (api && !isFollowingPythonExtension) {
+      isFollowingPythonExtension = true;
+      api.environments.onDidChangeActiveEnvironmentPath(() => {
+        for (const listener of interpreterListeners) listener();
+      });
+    }
     const active = api?.environments.getActiveEnvironmentPath(resource);
     return active && (await api?.environments.resolveEnvironment(active))?.executable.uri?.fsPath;
   } catch {

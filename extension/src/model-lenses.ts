@@ -1,4 +1,4 @@
-/** A code lens on each model class and instance. */
+/** A code lens on each model class, instance and factory, and on a main block that trains. */
 
 import { CodeLens, type CodeLensProvider, Range, type TextDocument, workspace } from "vscode";
 import { mayHoldModel } from "./markers";
@@ -7,7 +7,7 @@ import type { Server } from "./server";
 
 export class ModelLenses implements CodeLensProvider {
   /** Kept while a half-typed line does not parse, so that the lenses do not flicker. */
-  private readonly lastFound = new WeakMap<TextDocument, protocol.Model[]>();
+  private readonly lastFound = new WeakMap<TextDocument, CodeLens[]>();
 
   constructor(private readonly server: Server) {}
 
@@ -16,15 +16,19 @@ export class ModelLenses implements CodeLensProvider {
     const client = isWanted && mayHoldModel(document) ? await this.server.client() : undefined;
     if (!client?.isRunning()) return [];
     const found = await client.sendRequest(protocol.models, { text: document.getText() });
-    const models = found?.models ?? this.lastFound.get(document) ?? [];
-    this.lastFound.set(document, models);
-    return models.map(
-      ({ name, line }) =>
+    if (found) {
+      const lens = (line: number, title: string, name: string | null): CodeLens =>
         new CodeLens(new Range(line - 1, 0, line - 1, 0), {
-          title: "Render autograd graph",
+          title,
           command: "torchloupe.renderAutogradGraph",
           arguments: [document.uri, name],
-        }),
-    );
+        });
+      const lenses = found.models.map(({ name, line }) =>
+        lens(line, "Render autograd graph", name),
+      );
+      if (found.trainingLine) lenses.push(lens(found.trainingLine, "Render training step", null));
+      this.lastFound.set(document, lenses);
+    }
+    return this.lastFound.get(document) ?? [];
   }
 }

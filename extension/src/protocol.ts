@@ -28,23 +28,48 @@ export interface Device {
   description: string;
 }
 
-export interface CaptureParams {
-  run: string;
+export interface Launch {
   python: string;
+  cwd: string;
+  env: [name: string, value: string][];
+}
+
+export interface CaptureParams extends Launch {
+  run: string;
   path: string;
   text: string;
-  cwd: string;
   device: string;
   name?: string;
   arguments?: string;
   inputs?: string;
   preferFileInputs?: boolean;
   mayRunScript?: boolean;
+  scriptArguments?: string;
+  importPaths: string[];
+  mode?: string;
+  autocast?: string;
+  stopAt?: string;
+  timeout?: number;
+  keepSpare?: boolean;
+  shapeHints?: boolean;
+  backward?: boolean;
+  ir?: string;
+}
+
+export interface Finding {
+  severity: "error" | "warning" | "note";
+  message: string;
+  file: string | null;
+  line: number | null;
 }
 
 export interface Capture {
   scene: Scene | null;
+  ir?: string;
   failure: Failure | null;
+  findings: Finding[];
+  /** `before` is the text of the line up to the hint. */
+  hints: { file: string; line: number; before: string; label: string }[];
 }
 
 export const detect = new RequestType<
@@ -62,17 +87,19 @@ export const scene = new RequestType<
 /** `main` is the model to render when the cursor is on none, if the source alone tells. */
 export const models = new RequestType<
   { text: string },
-  { models: Model[]; main: string | null } | null,
+  { models: Model[]; main: string | null; trainingLine: number | null } | null,
   void
 >("torchloupe/models");
 
-export const devices = new RequestType<
-  { python: string },
-  { devices: Device[] } | { failure: Failure },
-  void
->("torchloupe/devices");
+export const devices = new RequestType<Launch, { devices: Device[] } | { failure: Failure }, void>(
+  "torchloupe/devices",
+);
 
 export const capture = new RequestType<CaptureParams, Capture, void>("torchloupe/capture");
+
+export const doctor = new RequestType<Launch, string, void>("torchloupe/doctor");
+
+export const endSpare = new NotificationType<object>("torchloupe/endSpare");
 
 /** Sent as progress, with the capture's `run` as its token. */
 export const captureEvent = new ProgressType<{ stage?: string; output?: string }>();

@@ -1,67 +1,80 @@
-/** The "Render autograd graph" command: asks for what the file does not say, runs, and shows. */
+/** The commands that run a model: they ask for what its file does not say, and show the result. */
 
-import { randomUUID } from "node:crypto";
-import { homedir } from "node:os";
-import { basename, dirname } from "node:path";
-import {
-  CancellationTokenSource,
-  type OutputChannel,
-  ProgressLocation,
-  type TextDocument,
-  Uri,
-  window,
-  workspace,
-} from "vscode";
-import type { LanguageClient } from "vscode-languageclient/node";
-import { type Answers, askArguments, askInputs, askToRunScript } from "./answers";
-import type { DevicePicker } from "./device-picker";
+import { basename } from "node:path";
+import { type TextDocument, Uri, ViewColumn, window, workspace } from "vscode";
+import type { Answer, Answers } from "./answers";
 import { type Actions, requireTrust, showError, showFailure } from "./failures";
-import { modelPython } from "./interpreter";
 import { mayHoldModel } from "./markers";
+import { type ModelRuns, type Target, titleOf } from "./model-runs";
 import type { Panel } from "./panel";
 import * as protocol from "./protocol";
+import { ask, askToRunScript, pickIr, type Question } from "./questions";
 import type { Server } from "./server";
 
-interface Target {
-  document: TextDocument;
-  name?: string;
-}
-
-const titleOf = ({ document, name }: Target): string => name ?? basename(document.fileName);
+const QUESTION_FOR: Record<string, Question | undefined> = {
+  "needs-inputs": "inputs",
+  "bad-input": "inputs",
+  "needs-arguments": "arguments",
+  "bad-arguments": "arguments",
+  "needs-script-arguments": "scriptArguments",
+};
 
 export class Renderer {
-  private running?: CancellationTokenSource;
+  private lastShown?: Target;
 
   constructor(
     private readonly server: Server,
     private readonly panel: Panel,
-    private readonly devices: DevicePicker,
+    private readonly runs: ModelRuns,
     private readonly answers: Answers,
-    private readonly output: OutputChannel,
   ) {}
 
-  async render(resource: unknown, name: unknown): Promise<void> {
+  /** A `name` of null stands for the file as a script. */
+  async render(resource: unknown, name: unknown, backward = false): Promise<void> {
     const target = await this.target(resource, name);
-    if (target) await this.renderTarget(target);
+    if (target) await this.run({ ...target, backward });
+  }
+
+  async showIr(): Promise<void> {
+    const target = await this.target();
+    const ir = target && (await pickIr());
+    if (ir) await this.run({ ...target, ir });
   }
 
   async changeInputs(): Promise<void> {
-    const target = await this.target(undefined, undefined);
+    const target = await this.target();
     if (target) await this.changeInputsOf(target);
   }
 
-  private async target(resource: unknown, name: unknown): Promise<Target | undefined> {
+  async changeScriptArguments(): Promise<void> {
+    const target = await this.target(undefined, null);
+    if (target && (await this.ask(target, "scriptArguments"))) await this.run(target);
+  }
+
+  /** The model may well be made of parts from any other Python file. */
+  async renderAgainAfterSaving(saved: TextDocument): Promise<void> {
+    const target = this.lastShown;
+    if (!target || target.document.isClosed || saved.languageId !== "python") return;
+    const isWanted = workspace.getConfiguration("torchloupe", target.document).get("renderOnSave");
+    if (isWanted && workspace.isTrusted) await this.run(target);
+  }
+
+  private async target(resource?: unknown, name?: unknown): Promise<Target | undefined> {
     if (!requireTrust()) return undefined;
     const editor = window.activeTextEditor;
-    const document =
-      resource instanceof Uri ? await workspace.openTextDocument(resource) : editor?.document;
+    // With the panel in focus there is no active editor.
+    const active = editor?.document ?? this.lastShown?.document;
+    const document = resource instanceof Uri ? await workspace.openTextDocument(resource) : active;
     if (!document || !(document.languageId === "python" || mayHoldModel(document))) {
       void showError("Open the Python file that holds your model, then run this command again.");
       return undefined;
     }
     const client = await this.server.clientForCommand();
     if (!client) return undefined;
-    if (typeof name === "string") return { document, name };
+    if (typeof name === "string" || name === null) return { document, name: name ?? undefined };
+    if (!editor && document === this.lastShown?.document) {
+      return { document, name: this.lastShown.name };
+    }
 
     const found = await client.sendRequest(protocol.models, { text: document.getText() });
     const cursor = editor?.document === document ? editor.selection.active.line + 1 : 0;
@@ -71,125 +84,68 @@ export class Renderer {
     return { document, name: atCursor?.name ?? found?.main ?? undefined };
   }
 
-  private async renderTarget(target: Target): Promise<void> {
-    const client = await this.server.clientForCommand();
-    const result = client && (await this.capture(client, target));
-    if (result?.scene) this.panel.show(result.scene, () => void this.changeInputsOf(target));
+  private async run(target: Target): Promise<void> {
+    const result = await this.runs.run(target);
+    if (result?.scene) {
+      this.lastShown = target;
+      this.panel.show(result.scene, () => void this.changeInputsOf(target));
+    }
+    if (result?.ir) {
+      const text = await workspace.openTextDocument({ content: result.ir, language: "plaintext" });
+      await window.showTextDocument(text, ViewColumn.Beside);
+    }
     if (result?.failure) await this.resolve(result.failure, target);
   }
 
   /** Asks for what is missing and runs again, or else reports the failure. */
   private async resolve(failure: protocol.Failure, target: Target): Promise<void> {
     const { document, name } = target;
-    const answer = this.answers.get(document, name);
-    switch (failure.cause) {
-      case "several-models": {
-        const picked = await window.showQuickPick(failure.choices, {
-          title: "Render which model?",
-        });
-        if (picked) await this.renderTarget({ document, name: picked });
-        return;
-      }
-      case "needs-script": {
-        const choice = await askToRunScript(basename(document.fileName));
-        if (choice === "type") await this.changeInputsOf(target);
-        if (choice !== "run") return;
-        await this.answers.update(document, name, { mayRunScript: true });
-        await this.renderTarget(target);
-        return;
-      }
-      case "needs-inputs":
-      case "bad-input": {
-        const inputs = await askInputs(titleOf(target), failure.message, answer.inputs);
-        if (inputs !== undefined) await this.answers.update(document, name, { inputs });
-        if (inputs !== undefined) await this.renderTarget(target);
-        return;
-      }
-      case "needs-arguments":
-      case "bad-arguments":
-        await this.changeArgumentsOf(target, failure.message);
-        return;
+    const question = QUESTION_FOR[failure.cause];
+    if (question) {
+      if (await this.ask(target, question, failure.message)) await this.run(target);
+    } else if (failure.cause === "several-models") {
+      const picked = await window.showQuickPick(failure.choices, { title: "Render which model?" });
+      if (picked) await this.run({ ...target, name: picked });
+    } else if (failure.cause === "needs-script") {
+      const choice = await askToRunScript(basename(document.fileName));
+      if (choice === "type") await this.changeInputsOf(target);
+      if (choice !== "run") return;
+      if (this.answers.update(document, name, { mayRunScript: true })) await this.run(target);
+    } else {
+      void showFailure(failure, this.nextSteps(failure, target));
     }
-    const actions: Actions = {};
-    if (["model-failed", "crashed"].includes(failure.cause)) {
-      actions["Change inputs"] = () => this.changeInputsOf(target);
-      if (answer.arguments) actions["Change arguments"] = () => this.changeArgumentsOf(target, "");
-      actions["Show output"] = () => {
-        this.output.show(true);
-      };
-    }
-    void showFailure(failure, actions);
+  }
+
+  private nextSteps(failure: protocol.Failure, target: Target): Actions {
+    if (!["model-failed", "crashed", "timed-out"].includes(failure.cause)) return {};
+    return {
+      "Change inputs": () => this.changeInputsOf(target),
+      "Show output": () => {
+        this.runs.output.show(true);
+      },
+    };
   }
 
   private async changeInputsOf(target: Target): Promise<void> {
-    const { document, name } = target;
-    const answer = this.answers.get(document, name);
-    const reason = "Leave this empty to take the inputs from the file.";
-    const inputs = await askInputs(titleOf(target), reason, answer.inputs);
-    if (inputs === undefined) return;
-    await this.answers.update(document, name, { inputs, overridesFile: inputs.trim() !== "" });
-    if (answer.arguments) await this.changeArgumentsOf(target, "");
-    else await this.renderTarget(target);
+    const reason = "Leave this empty to take the inputs from the file, or to have them guessed.";
+    if (!(await this.ask(target, "inputs", reason, { overridesFile: true }))) return;
+    const hasArguments = this.answers.get(target.document, target.name).arguments;
+    if (!hasArguments || (await this.ask(target, "arguments"))) await this.run(target);
   }
 
-  private async changeArgumentsOf(target: Target, reason: string): Promise<void> {
-    const { document, name } = target;
-    const earlier = this.answers.get(document, name).arguments;
-    const given = await askArguments(titleOf(target), reason, earlier);
-    if (given === undefined) return;
-    await this.answers.update(document, name, { arguments: given.trim() || undefined });
-    await this.renderTarget(target);
-  }
-
-  /** Undefined when the user cancels it, or starts another. */
-  private async capture(
-    client: LanguageClient,
+  /** Remembers the answer. False when the user gives none. */
+  private async ask(
     target: Target,
-  ): Promise<protocol.Capture | undefined> {
-    this.running?.cancel();
-    const cancellation = (this.running = new CancellationTokenSource());
-    const params = await this.params(target);
-    const title = `Rendering ${titleOf(target)}`;
-    this.output.clear();
-    return window.withProgress(
-      { location: ProgressLocation.Notification, title, cancellable: true },
-      async (progress, token) => {
-        token.onCancellationRequested(() => {
-          cancellation.cancel();
-        });
-        const events = client.onProgress(protocol.captureEvent, params.run, ({ stage, output }) => {
-          if (stage) progress.report({ message: stage });
-          if (output) this.output.append(output);
-        });
-        try {
-          return await client.sendRequest(protocol.capture, params, cancellation.token);
-        } catch (error) {
-          if (!cancellation.token.isCancellationRequested) {
-            void showError(`The server did not finish the run (${String(error)}). Run it again.`);
-          }
-          return undefined;
-        } finally {
-          events.dispose();
-        }
-      },
-    );
-  }
-
-  private async params({ document, name }: Target): Promise<protocol.CaptureParams> {
-    const answer = this.answers.get(document, name);
-    const folder = workspace.getWorkspaceFolder(document.uri) ?? workspace.workspaceFolders?.[0];
-    return {
-      run: randomUUID(),
-      python: await modelPython(document.uri),
-      path: document.fileName,
-      text: document.getText(),
-      cwd: folder?.uri.fsPath ?? (document.isUntitled ? homedir() : dirname(document.fileName)),
-      device: this.devices.device,
-      name,
-      arguments: answer.arguments,
-      inputs: answer.inputs,
-      mayRunScript: answer.mayRunScript,
-      preferFileInputs: !answer.overridesFile,
-    };
+    question: Question,
+    reason = "",
+    more?: Answer,
+  ): Promise<boolean> {
+    // A script's arguments belong to the file, whichever of its models is drawn.
+    const { document } = target;
+    const name = question === "scriptArguments" ? undefined : target.name;
+    const earlier = this.answers.get(document, name)[question];
+    const given = await ask(question, titleOf({ document, name }), reason, earlier);
+    if (given === undefined) return false;
+    return this.answers.update(document, name, { [question]: given.trim() || undefined, ...more });
   }
 }

@@ -1,9 +1,11 @@
 import json
+import re
 import venv
 
 from playwright.sync_api import expect
 
 from tests.support.editor import Editor, code_server
+from tests.support.requirements import ROOT
 from tests.support.shell import eventually, is_running, write_hanging_model
 
 
@@ -13,23 +15,89 @@ def lens(editor, index=0):
     )
 
 
-def test_inputs_are_asked_once_and_the_picked_device_is_used(editor):
+def test_inputs_are_guessed_then_remembered_and_the_picked_device_is_used(editor):
     editor.open("encoder_layer.py")
     editor.page.get_by_role("button", name="Render autograd graph", exact=True).first.click()
-    expect(editor.quick_input).to_contain_text("EncoderLayer.forward(states)")
-    editor.answer("f32[2,16")
+    caption = editor.panel.locator(".caption")
+    expect(caption).to_contain_text("cpu · f32[2, 16, 64] · inputs guessed")
+
+    editor.panel.get_by_label("Change the model's inputs").click()
+    editor.answer("f32[5,7")
     expect(editor.quick_input).to_contain_text("Cannot read the input")
-    editor.answer("f32[2,16,64]")
-    expect(editor.node("attention.qkv.weight")).to_contain_text("f32[192, 64]")
+    editor.answer("f32[5,7,64]")
+    expect(editor.node("output")).to_contain_text("f32[5, 7, 64]")
 
     editor.page.locator('[id$="torchloupe.device"]').click()
     editor.choose("meta")
     editor.command("Render autograd graph")
-    expect(editor.panel.locator(".caption")).to_have_text("meta · f32[2, 16, 64]")
+    expect(caption).to_contain_text("meta · f32[5, 7, 64] · train mode")
 
-    editor.panel.get_by_label("Change the model's inputs").click()
-    editor.answer("f32[5,7,64]")
-    expect(editor.node("output")).to_contain_text("f32[5, 7, 64]")
+    editor.command("Edit remembered inputs")
+    expect(editor.page.locator('.monaco-editor[data-uri$="inputs.json"]')).to_contain_text(
+        "f32[5,7"
+    )
+
+
+def test_findings_and_shapes_stay_on_their_lines_until_those_are_edited(editor):
+    path = editor.folder / "cnn.py"
+    path.write_text(path.read_text().replace("features.mean(", "features.detach().mean("))
+    editor.open("cnn.py")
+    editor.command("Render with a backward pass")
+    line = editor.page.locator(".view-line", has_text="detach")
+    squiggle = editor.page.locator(".squiggly-warning")
+    expect(line).to_contain_text(re.compile(r"pooled.*f32\[8,\s16\]"))
+    expect(squiggle).to_have_count(1)
+    editor.command("View: Focus Problems")
+    expect(editor.page.locator(".markers-panel")).to_contain_text("cut here by .detach()")
+    editor.page.screenshot(path=ROOT / "build/screenshots/findings.png")
+
+    editor.open("cnn.py")
+    editor.go_to(1, 1)
+    editor.page.keyboard.press("Enter")
+    editor.go_to(18, 9)
+    expect(line).to_contain_text("f32[8")
+    editor.page.keyboard.type("x")
+    expect(line).not_to_contain_text("f32[8")
+    expect(squiggle).to_have_count(0)
+    expect(editor.page.locator(".view-line", has_text="self.head(")).to_contain_text("f32[8")
+
+
+def test_a_training_script_asks_first_and_then_for_its_arguments(editor):
+    editor.open("train.py")
+    editor.page.locator(".codelens-decoration a", has_text="Render training step").click()
+    dialog = editor.page.locator(".monaco-dialog-box")
+    expect(dialog).to_contain_text("really runs")
+    dialog.get_by_role("button", name="Run the script").click()
+    expect(editor.panel.locator(".caption")).to_contain_text("to the first backward call")
+    editor.command("Change script arguments")
+    editor.answer("--batch")
+    expect(editor.quick_input).to_contain_text("wants other command-line arguments")
+    editor.answer("--batch 3")
+    expect(editor.panel.locator(".caption")).to_contain_text("f32[3, 3, 32, 32]")
+    expect(editor.node("loss")).to_be_attached()
+
+
+def test_the_ir_of_a_model_opens_as_a_dump(editor):
+    editor.open("cnn.py")
+    editor.command("Show IR of model")
+    editor.choose("Autograd graph")
+    expect(editor.language).to_contain_text("TorchScript IR")
+    expect(editor.page.locator(".view-line", has_text="ReluBackward0")).to_contain_text("Float(8")
+
+
+def test_render_on_save(browser, server, folder):
+    (folder / ".vscode").mkdir()
+    (folder / ".vscode/settings.json").write_text(json.dumps({"torchloupe.renderOnSave": True}))
+    editor = Editor(browser, server, folder)
+    editor.open("cnn.py")
+    lens(editor).click()
+    expect(editor.node("output")).to_contain_text("f32[8, 10]")
+    editor.go_to_last("cnn.py", "return logits")
+    editor.page.keyboard.press("End")
+    editor.paste("[:3]")
+    editor.page.keyboard.press("ControlOrMeta+S")
+    expect(editor.node("output")).to_contain_text("f32[3, 10]")
+    editor.page.close()
 
 
 def test_unsaved_edits_run_and_an_exception_links_to_its_line(editor):
@@ -63,10 +131,10 @@ def test_a_main_block_that_may_write_files_runs_only_when_the_user_agrees(editor
         file.write(text)
     editor.open("lstm_attention.py")
     editor.command("Render autograd graph")
-    dialog = editor.page.get_by_role("dialog")
+    dialog = editor.page.locator(".monaco-dialog-box")
     expect(dialog).to_contain_text("really runs")
     assert not (editor.folder / "log.csv").exists()
-    dialog.get_by_role("button", name="Run the main block").click()
+    dialog.get_by_role("button", name="Run the script").click()
     expect(editor.node("embedding.weight")).to_contain_text("f32[100, 32]")
     assert (editor.folder / "log.csv").exists()
 

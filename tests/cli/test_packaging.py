@@ -1,21 +1,50 @@
+"""The package as users install it: in an environment of its own, away from the checkout."""
+
+import shutil
 import subprocess
 import sys
-import zipfile
+import venv
+from pathlib import Path
 
-from tests.support.requirements import EXAMPLES, ROOT, program
+import pytest
+
+from tests.support.client import Client
+from tests.support.dumps import EXAMPLE_DUMPS
+from tests.support.requirements import EXAMPLES, ROOT, missing, program
 
 
-def test_the_wheel_from_the_sdist_carries_the_viewer_and_the_schemas(tmp_path):
-    program("npm")
-    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT]
+def wheel_from_the_sdist(folder):
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT]
     subprocess.run(build, check=True, capture_output=True)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    return next(folder.glob("*.whl"))
 
-    dump = EXAMPLES / "dumps/encoder-torchscript.txt"
-    script = "import sys, torchloupe.cli as cli; print(cli.__file__); sys.exit(cli.main())"
-    command = [sys.executable, "-c", script, "render", dump, "-o", "graph.html"]
-    printed = subprocess.check_output(command, cwd=tmp_path / "site", text=True)
-    assert printed.startswith(str(tmp_path / "site"))
-    page = (tmp_path / "site/graph.html").read_text("utf-8")
-    assert "graph-drawn" in page
-    assert "~f32[192, 64]" in page
+
+def repository(_folder):
+    program("git")
+    return f"git+{ROOT.as_uri()}" if (ROOT / ".git").exists() else missing("a git checkout")
+
+
+@pytest.mark.parametrize("source", [wheel_from_the_sdist, repository])
+def test_it_serves_and_draws_with_no_torch_node_or_graphviz(tmp_path, source):
+    program("npm")
+    folder = tmp_path / "my projéct"
+    venv.create(folder / "env", with_pip=False)
+    scripts = folder / "env" / Path(sys.executable).parent.name
+    pip = [sys.executable, "-m", "pip", "--python", scripts / "python", "install", "--quiet"]
+    subprocess.run([*pip, source(tmp_path)], check=True, cwd=folder)
+    bare = {"cwd": folder, "env": {"PATH": ""}}
+
+    with Client([scripts / "torchloupe", "lsp"], **bare) as client:
+        document = client.open(EXAMPLE_DUMPS["encoder-torchscript.txt"])
+        assert document.type_at(document.text.index("%states")) == "f32[2, 16, 64]"
+
+    shutil.copy(EXAMPLES / "cnn.py", folder)
+    for arguments, shape in (
+        ([EXAMPLES / "dumps/encoder-torchscript.txt"], "~f32[192, 64]"),
+        (["cnn.py", "--python", sys.executable], "f32[8, 16, 32, 32]"),
+    ):
+        render = [scripts / "torchloupe", "render", *arguments, "-o", "graph.html"]
+        subprocess.run(render, check=True, capture_output=True, **bare)
+        page = (folder / "graph.html").read_text("utf-8")
+        assert "graph-drawn" in page
+        assert shape in page

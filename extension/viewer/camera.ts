@@ -5,11 +5,9 @@ import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from "d3-zoom";
 import type { Position, Rectangle, Size } from "./layout/pieces";
 import type { View } from "./model/state";
 
-export const SMALLEST_READABLE_SCALE = 0.75;
-const SMALLEST_OPENING_SCALE = 0.6;
+/** Groups are opened down to `readable`. A graph that fits only below `least` is not fitted. */
+export const SCALES = { least: 0.55, readable: 0.7, opening: 0.85, largestFit: 1.2 };
 const MARGIN = 14;
-const OPENING_SCALE = 0.85;
-const LARGEST_FIT = 1.2;
 
 export class Camera {
   private readonly behaviour = zoom<SVGSVGElement, unknown>()
@@ -37,28 +35,29 @@ export class Camera {
   }
 
   /** Shows a graph whole if it can be read that way, and else where it starts. */
-  open(size: Size, start?: Rectangle): void {
-    if (!start || this.scaleToFit(size) >= SMALLEST_OPENING_SCALE) {
-      this.fit(size);
+  open(size: Size, room: Size, start?: Rectangle): void {
+    if (!start || scaleToFit(size, room) >= SCALES.least) {
+      this.fit(size, room);
       return;
     }
-    const along = (room: number, length: number, middle: number): number => {
-      const slack = room - length * OPENING_SCALE;
+    const scale = SCALES.opening;
+    const along = (available: number, length: number, middle: number): number => {
+      const slack = available - length * scale;
       if (slack >= 2 * MARGIN) return slack / 2;
-      return Math.max(Math.min(room / 2 - middle * OPENING_SCALE, MARGIN), slack - MARGIN);
+      return Math.max(Math.min(available / 2 - middle * scale, MARGIN), slack - MARGIN);
     };
     this.moveTo({
-      x: along(this.canvas.clientWidth, size.width, start.x + start.width / 2),
-      y: along(this.canvas.clientHeight, size.height, start.y + start.height / 2),
-      scale: OPENING_SCALE,
+      x: along(room.width, size.width, start.x + start.width / 2),
+      y: along(room.height, size.height, start.y + start.height / 2),
+      scale,
     });
   }
 
-  fit(size: Size): void {
-    const scale = this.scaleToFit(size);
+  fit(size: Size, room: Size): void {
+    const scale = scaleToFit(size, room);
     this.moveTo({
-      x: (this.canvas.clientWidth - size.width * scale) / 2,
-      y: (this.canvas.clientHeight - size.height * scale) / 2,
+      x: (room.width - size.width * scale) / 2,
+      y: (room.height - size.height * scale) / 2,
       scale,
     });
   }
@@ -72,7 +71,7 @@ export class Camera {
   }
 
   centre(area: Rectangle, room: Rectangle): void {
-    const scale = Math.max(this.view.scale, OPENING_SCALE);
+    const scale = Math.max(this.view.scale, SCALES.opening);
     this.moveTo({
       x: room.x + room.width / 2 - (area.x + area.width / 2) * scale,
       y: room.y + room.height / 2 - (area.y + area.height / 2) * scale,
@@ -109,10 +108,9 @@ export class Camera {
     const { scale } = this.view;
     this.behaviour.translateBy(select(this.canvas), x / scale, y / scale);
   }
+}
 
-  scaleToFit({ width, height }: Size): number {
-    const room = (length: number): number => Math.max(length - 2 * MARGIN, 1);
-    const { clientWidth, clientHeight } = this.canvas;
-    return Math.min(room(clientWidth) / width, room(clientHeight) / height, LARGEST_FIT);
-  }
+export function scaleToFit({ width, height }: Size, room: Size): number {
+  const inner = (length: number): number => Math.max(length - 2 * MARGIN, 1);
+  return Math.min(inner(room.width) / width, inner(room.height) / height, SCALES.largestFit);
 }

@@ -32,7 +32,10 @@ export interface ValueType {
   saved: { dtype: string | null; device: string | null; inferred?: true };
 }
 
+/** A node also has what its run measured here, under the names of the saved format. */
 export interface Extras {
+  /** Its own, where it is drawn as another kind. */
+  kind?: string;
   difference?: string;
   literal?: string;
   callees?: string[];

@@ -1,6 +1,6 @@
 /** The canvas: lays a state out, draws it, and keeps the user's place on it. */
 
-import { Camera, SMALLEST_READABLE_SCALE } from "./camera";
+import { Camera } from "./camera";
 import { Drawing } from "./drawing/drawing";
 import { Ruler } from "./drawing/faces";
 import { svg } from "./elements";
@@ -44,9 +44,7 @@ export class Stage {
     const turn = ++this.turn;
     const trial = structuredClone(state);
     const lay = (): Promise<Sheet> => layOut(this.tree, trial, this.ruler, this.solver);
-    const isReadable = ({ root }: Sheet): boolean =>
-      this.camera.scaleToFit(root) >= SMALLEST_READABLE_SCALE;
-    const sheet = await (wantsOverview ? overview(this.tree, trial, lay, isReadable) : lay());
+    const sheet = await (wantsOverview ? overview(this.tree, trial, lay, this.room) : lay());
     if (turn !== this.turn) return false;
 
     const [before, corners] = [this.sheet, this.corners()];
@@ -70,14 +68,14 @@ export class Stage {
     return this.sheet?.areas.get(this.sheet.cut.nearest(item));
   }
 
-  openingView({ options }: State): void {
+  openingView({ options }: State, room = this.room): void {
     if (!this.sheet) return;
     const { areas, boxes, root } = this.sheet;
     const along = (area: Rectangle): number => (options.isSideways ? area.x : area.y);
     const [first] = boxes
       .flatMap((box) => areas.get(box) ?? [])
       .sort((a, b) => along(a) - along(b));
-    this.camera.open(root, first);
+    this.camera.open(root, room, first);
   }
 
   /** The middle of the item's top stays where it is on screen. */

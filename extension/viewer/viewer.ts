@@ -167,18 +167,14 @@ export class Viewer {
   flip(option: keyof Options): void {
     this.state.options[option] = !this.state.options[option];
     if (option === "tracesFeeders" || option === "tracesUsers") this.select(this.state.selected);
-    else if (option === "showsNoise") this.rearrange();
+    else if (option === "showsNoise") this.restyle();
     else if (this.state.view) this.refit();
     else this.start();
   }
 
   colourBy(colouring: number): void {
     this.state.colouring = colouring;
-    if (this.state.view) this.rearrange();
-    else
-      this.redraw(false, () => {
-        this.stage.openingView(this.state);
-      });
+    this.restyle();
   }
 
   showHits(hits: number[]): void {
@@ -188,7 +184,7 @@ export class Viewer {
   }
 
   fit(): void {
-    if (this.stage.sheet) this.stage.camera.fit(this.stage.sheet.root);
+    if (this.stage.sheet) this.stage.camera.fit(this.stage.sheet.root, this.freeRoom());
     this.keepPlace();
   }
 
@@ -199,6 +195,17 @@ export class Viewer {
 
   get root(): number {
     return rootOf(this.tree, this.state);
+  }
+
+  /** An overview stays fitted to the screen. */
+  private restyle(): void {
+    if (this.state.view) {
+      this.rearrange();
+      return;
+    }
+    this.redraw(false, () => {
+      this.stage.openingView(this.state);
+    });
   }
 
   private rearrange(anchor = this.state.selected): void {
@@ -212,8 +219,9 @@ export class Viewer {
   private refit(): void {
     this.redraw(false, () => {
       const area = this.stage.area(this.state.selected);
-      this.stage.openingView(this.state);
-      if (area) this.stage.camera.bringIntoSight(area, this.stage.room);
+      this.changed();
+      this.stage.openingView(this.state, this.freeRoom());
+      if (area) this.stage.camera.bringIntoSight(area, this.freeRoom());
       this.keepPlace();
     });
   }

@@ -138,7 +138,7 @@ export class Details {
     const rows: [string, Content[]][] = [
       ["Flag", [flagName(flagOf(tree, state, item))]],
       ["Differs", [difference ? `from most of its siblings: ${difference}` : ""]],
-      ["Holds", [tree.isGroup(item) ? tree.text("line", item) : ""]],
+      ["Holds", tree.isGroup(item) ? tree.text("line", item).split("\n") : []],
       ["Gives", outputs],
       ["Value", code(literal)],
       ...measures,
@@ -176,7 +176,7 @@ export class Details {
 
   private link(item: number, type = ""): HTMLElement {
     const { tree } = this.viewer;
-    const name = `${tree.name(item)} ${tree.text("tag", item)}`.trim();
+    const name = tree.fullName(item);
     const link = button(name, `Go to ${name}`, () => {
       this.viewer.reveal(item, "bringIntoSight");
     });

@@ -110,13 +110,11 @@ export class SearchBox {
 }
 
 function describe(tree: Tree, item: number): HTMLElement[] {
-  const name = tree.isGroup(item)
-    ? tree.name(item)
-    : tree.text("label", item) || tree.text("kind", item);
+  const name = tree.text("kind", item) === "parameter" ? tree.text("label", item) : "";
   const groups = tree.path(item).slice(tree.scene.pictures.length > 1 ? 0 : 1, -1);
   const where = groups.filter((each) => !tree.isRepeat(each)).map((each) => tree.name(each));
   return [
-    html("span", { class: "name" }, [`${name} ${tree.text("tag", item)}`.trim()]),
+    html("span", { class: "name" }, [tree.text("tag", item) || !name ? tree.fullName(item) : name]),
     html("code", {}, [tree.typeText(item, 0)]),
     html("span", { class: "where" }, [where.join(" › ")]),
   ];

@@ -9,6 +9,8 @@ import type { Viewer } from "../viewer";
 import { KEYS } from "./keyboard";
 import { menu } from "./menu";
 
+const MOST_PICTURES_LISTED = 500;
+
 export function toolbar(viewer: Viewer, host: Host, search: HTMLElement): HTMLElement {
   const { title, pictures } = viewer.tree.scene;
   const { changeInputs } = host;
@@ -36,12 +38,20 @@ function picker(
   return element;
 }
 
+/** Of thousands of functions, the rest are reached from their callers or by a search. */
 function picturePicker(viewer: Viewer): HTMLSelectElement {
-  const names = viewer.tree.scene.pictures.map(({ name }) => name);
+  const { pictures } = viewer.tree.scene;
+  const names = pictures.slice(0, MOST_PICTURES_LISTED).map(({ name }) => name);
   const element = picker("Graph", names, (picture) => {
-    viewer.showOverview(picture);
+    if (picture < names.length) viewer.showOverview(picture);
   });
-  viewer.listeners.push(() => (element.selectedIndex = viewer.state.picture));
+  viewer.listeners.push(() => {
+    const { picture } = viewer.state;
+    element.length = names.length;
+    if (picture >= names.length)
+      element.append(html("option", {}, [pictures[picture]?.name ?? ""]));
+    element.selectedIndex = Math.min(picture, names.length);
+  });
   return element;
 }
 

@@ -16,7 +16,8 @@ import type { Tree } from "../model/tree";
 import { cssName, flagOf } from "./colours";
 import { FONTS, LINE_HEIGHT, type Ruler, TOGGLE, type Word, WORD_GAP } from "./faces";
 
-const STACK_STEP = 3;
+const STACK_STEP = 4;
+const STACK_INSET = 3;
 
 export class Drawing {
   readonly element: SVGGElement;
@@ -79,8 +80,15 @@ export class Drawing {
     );
     if (type === "stub")
       return svg("g", { class: "stub" }, [svg("rect", { ...body, rx: 8 }), ...lines]);
-    const cards = (isGroup && this.tree.isRepeat(item) ? [2, 1] : []).map((steps) =>
-      card({ ...body, x: body.x + steps * STACK_STEP, y: body.y - steps * STACK_STEP }),
+    // The stack shows at the side, where no edge meets the box.
+    const [dx, dy] = this.state.options.isSideways ? [0, STACK_STEP] : [STACK_STEP, 0];
+    const cards = (isGroup && this.tree.isRepeat(item) ? [2, 1] : []).map((n) =>
+      card({
+        x: body.x + n * (dx || STACK_INSET),
+        y: body.y + n * (dy || STACK_INSET),
+        width: body.width - (dx ? 0 : 2 * n * STACK_INSET),
+        height: body.height - (dy ? 0 : 2 * n * STACK_INSET),
+      }),
     );
     const shapes = labels.flatMap(({ word, middle: at, stem: [from, to] }) => [
       svg("path", { class: "stem", d: `M${from.x},${from.y}L${to.x},${to.y}` }),

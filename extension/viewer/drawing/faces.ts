@@ -93,7 +93,10 @@ export class Faces {
     const lines = [
       [...this.name(item), ...word(tree.text("tag", item), "tag")],
       ...types.map((type) => [type]),
-      word(tree.text("line", item), "detail"),
+      ...tree
+        .text("line", item)
+        .split("\n")
+        .map((line) => word(line, "detail")),
       this.marks(item),
     ].filter((line) => line.length > 0);
     const toggle = tree.isGroup(item) ? TOGGLE : 0;

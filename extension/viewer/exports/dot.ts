@@ -41,7 +41,7 @@ export function toDot(tree: Tree, { cut, colours }: Sheet, options: Options): st
       const label = quoted(
         tree.name(item),
         ...types,
-        tree.text("line", item),
+        ...tree.text("line", item).split("\n"),
         colours.figure(item),
       );
       const fill = tree.isGroup(item) ? "lavender" : (FILLS[tree.text("kind", item)] ?? "gray95");

@@ -14,7 +14,7 @@ import type { Solver } from "./solver";
 
 const PADDING = 12;
 const END_PADDING = 8;
-const LONGEST_STUB = 22;
+const LONGEST_STUB = 28;
 export const STEPPER_BUTTON = 18;
 
 interface Level {
@@ -37,7 +37,7 @@ export class Arranger {
     options: Options,
   ) {
     this.axes = new Axes(options);
-    this.segments = segmentsByFrame(cut, options.showsNoise);
+    this.segments = segmentsByFrame(cut);
     this.leaving = groupBy(cut.links, ({ tail }) => tail);
   }
 
@@ -58,22 +58,24 @@ export class Arranger {
   private plan(children: Piece[], segments: Segment[]): Level {
     const pieces = [...children];
     const places = new Map(children.map(({ item }, place) => [item, place]));
-    const stubs = segments.map(({ stub, links: [link] }) => {
-      if (!stub || !link) return undefined;
-      const hub = stub === "at-head" ? link.tail : link.head;
-      const name = this.tree.text("tag", hub) || this.tree.text("title", hub);
+    const stubs = segments.map(({ from, to, links: [link] }) => {
+      if (!link?.stub) return undefined;
+      const hub = link.stub === "at-head" ? from : to;
+      const name = this.tree.fullName(hub);
       return pieces.push(stubPiece(hub, shorten(name, LONGEST_STUB), this.faces.ruler)) - 1;
     });
     const nodes: Plan["nodes"] = pieces.map((piece) => {
       const [across, along] = this.axes.extent(piece);
-      return { across, along };
+      const [body] = this.axes.extent(piece.type === "frame" ? piece : piece.body);
+      return { across, along, body };
     });
     const ports = { in: new Map<string, number>(), out: new Map<string, number>() };
     const end = (item: number, port: "in" | "out", signal: string): number =>
       item === BORDER
         ? entry(ports[port], signal, () => nodes.push({ across: 0, along: 0, port }) - 1)
         : (places.get(item) ?? 0);
-    const edges = segments.map<PlanEdge>(({ from, to, signal, stub }, index) => {
+    const edges = segments.map<PlanEdge>(({ from, to, signal, links: [link] }, index) => {
+      const stub = link?.stub;
       const tail = stub === "at-head" ? (stubs[index] ?? 0) : end(from, "in", signal);
       const head = stub === "at-tail" ? (stubs[index] ?? 0) : end(to, "out", signal);
       const tailAt = pieces[tail]?.outlets.get(signal) ?? 0;

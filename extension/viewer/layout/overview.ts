@@ -1,11 +1,14 @@
 /** Chooses the groups that are open at first: the largest, for as long as the text can be read. */
 
+import { SCALES, scaleToFit } from "../camera";
 import { rootOf, type State } from "../model/state";
 import type { Tree } from "../model/tree";
+import type { Size } from "./pieces";
 import type { Sheet } from "./sheet";
 
 const MOST_TRIES = 14;
 const MOST_BOXES = 45;
+const MOST_BOXES_ALWAYS_WHOLE = 28;
 /** Opening a lesser group would show detail, and not the architecture. */
 const LEAST_SHARE = 0.08;
 
@@ -13,15 +16,21 @@ export async function overview(
   tree: Tree,
   state: State,
   layOut: () => Promise<Sheet>,
-  isReadable: (sheet: Sheet) => boolean,
+  room: Size,
 ): Promise<Sheet> {
   const root = rootOf(tree, state);
   const size = (item: number): number => tree.end(item) - item;
-  const isSmall = tree.scene.pictures[state.picture]?.isSmall;
-  for (let item = root; item < tree.end(root); item++) {
-    if (isSmall && tree.isGroup(item)) state.open.add(item);
-    else state.open.delete(item);
+  if (tree.scene.pictures[state.picture]?.isSmall) {
+    for (let item = root; item < tree.end(root); item++)
+      if (tree.isGroup(item)) state.open.add(item);
+    const whole = await layOut();
+    if (
+      whole.boxes.length <= MOST_BOXES_ALWAYS_WHOLE ||
+      scaleToFit(whole.root, room) >= SCALES.least
+    )
+      return whole;
   }
+  for (const group of state.open) if (tree.holds(root, group)) state.open.delete(group);
   let sheet = await layOut();
   const tried = new Set<number>();
   for (let tries = 0; tries < MOST_TRIES; tries++) {
@@ -40,7 +49,11 @@ export async function overview(
     }
     const opened = await layOut();
     const isAlone = size(largest) > 0.9 * size(root) && sheet.boxes.length < 4;
-    if (isAlone || (opened.boxes.length <= MOST_BOXES && isReadable(opened))) sheet = opened;
+    if (
+      isAlone ||
+      (opened.boxes.length <= MOST_BOXES && scaleToFit(opened.root, room) >= SCALES.readable)
+    )
+      sheet = opened;
     else for (const box of group) state.open.delete(box);
   }
   return sheet;

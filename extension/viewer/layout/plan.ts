@@ -6,6 +6,8 @@
 export interface PlanNode {
   across: number;
   along: number;
+  /** The length across of the part at which edges can arrive. */
+  body?: number;
   /** A port is a point on the border of the frame. */
   port?: "in" | "out";
 }

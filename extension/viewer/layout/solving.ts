@@ -24,7 +24,7 @@ export function solve(plan: Plan, render: (dot: string) => string): Solution {
   for (const [head, arriving] of groupBy(strands, (each) => each.head)) {
     const free = arriving.filter(({ headAt }) => headAt === undefined);
     free.sort((a, b) => departure(a) - departure(b));
-    const spread = spreadOver(free.map(departure), middle(head), half(head));
+    const spread = spreadOver(free.map(departure), middle(head), (spots[head]?.body ?? 0) / 2);
     free.forEach((each, index) => arrivals.set(each, spread[index] ?? 0));
   }
   const arrival = (each: PlanEdge): number =>

@@ -1,18 +1,22 @@
 /** What is on screen: the open groups as frames, the boxes in them, and the links between boxes. */
 
 import { groupBy } from "./collections";
+import { markHubs } from "./hubs";
 import { type Neighbourhood, neighbourhood } from "./reach";
 import { ALL_ROUNDS, isFolded, rootOf, type State } from "./state";
 import type { Tree } from "./tree";
 
-/** All the edges between two boxes that carry one type. */
+/** All the edges between two boxes. */
 export interface Link {
   tail: number;
   head: number;
+  /** As in `f32[8, 4]`, or `f32[8, 4] +2` where they carry two other types too. */
   type: string;
+  /** Set where it is drawn as a label at one end, since the other end is a hub. */
+  stub?: "at-head" | "at-tail";
 }
 
-const MOST_TYPES_FROM_A_BOX = 3;
+const MOST_LABELS_OF_A_BOX = 3;
 
 export class Cut {
   readonly root: number;
@@ -37,6 +41,7 @@ export class Cut {
     this.nearby = state.focus && neighbourhood(tree, state, state.focus.item, state.focus.reach);
     this.contents.set(this.root, this.fill(this.root, this.root));
     this.links = this.findLinks();
+    if (!state.options.showsNoise && !state.focus) markHubs(this.links, (box) => tree.isGroup(box));
   }
 
   /** The box that holds a node, or its counterpart in the round that is shown; else -1. */
@@ -124,14 +129,15 @@ export class Cut {
   }
 }
 
-/** Takes the links from one box. */
-function merged(links: Link[]): Link[] {
-  const types = new Set(links.map(({ type }) => type));
-  const summary = types.size > MOST_TYPES_FROM_A_BOX ? `${types.size} shapes` : undefined;
-  const distinct = new Map<string, Link>();
-  for (const link of links) {
-    const type = summary ?? link.type;
-    distinct.set(`${link.head} ${type}`, { ...link, type });
-  }
-  return [...distinct.values()];
+/** Takes the links from one box, and leaves one to each other box. */
+function merged(edges: Link[]): Link[] {
+  const links = [...groupBy(edges, ({ head }) => head).values()].flatMap((parallel) => {
+    const types = [...new Set(parallel.map(({ type }) => type))].filter(Boolean);
+    const main = types.find((type) => type.includes("[") && !type.endsWith("[]")) ?? types[0] ?? "";
+    const type = types.length > 1 ? `${main} +${types.length - 1}` : main;
+    return parallel[0] ? [{ ...parallel[0], type }] : [];
+  });
+  if (new Set(links.map(({ type }) => type)).size <= MOST_LABELS_OF_A_BOX) return links;
+  const type = `${new Set(edges.map((edge) => edge.type)).size} shapes`;
+  return links.map((link) => ({ ...link, type }));
 }

@@ -1,6 +1,6 @@
 /** Divides each link into one segment for each frame that it passes through. */
 
-import { entry, groupBy } from "./collections";
+import { entry } from "./collections";
 import type { Cut, Link } from "./cut";
 
 /** Stands, as the end of a segment, for the border of the frame itself. */
@@ -12,17 +12,14 @@ export interface Segment {
   /** Names the value, and so the port through which it crosses each border. */
   signal: string;
   links: Link[];
-  /** Set where the segment is drawn as a label at one end, since the other end is a hub. */
-  stub?: "at-head" | "at-tail";
 }
 
 const MOST_PORTS = 12;
-const MOST_EDGES_OF_A_HUB = 6;
 
 export const signalOf = (box: number, type: string): string => `${box} ${type}`;
 
-export function segmentsByFrame(cut: Cut, showsHubs: boolean): Map<number, Segment[]> {
-  const routes = cut.links.map((link) => route(cut, link));
+export function segmentsByFrame(cut: Cut): Map<number, Segment[]> {
+  const routes = cut.links.filter(({ stub }) => !stub).map((link) => route(cut, link));
   const [leaving, entering] = (["up", "down"] as const).map((side) => {
     const ports = new Map<number, Set<string>>();
     for (const { link, [side]: items } of routes) {
@@ -57,13 +54,13 @@ export function segmentsByFrame(cut: Cut, showsHubs: boolean): Map<number, Segme
       add(each, BORDER, down[depth + 1]);
     });
   }
-  return new Map(
-    [...levels].map(([frame, level]) => {
-      const segments = [...level.values()];
-      if (!showsHubs) markHubs(segments);
-      return [frame, segments];
-    }),
-  );
+  const byFrame = new Map([...levels].map(([frame, level]) => [frame, [...level.values()]]));
+  for (const link of cut.links.filter(({ stub }) => stub)) {
+    const frame = cut.frameOf.get(link.stub === "at-head" ? link.head : link.tail) ?? cut.root;
+    const signal = signalOf(link.tail, link.type);
+    entry(byFrame, frame, () => []).push({ from: link.tail, to: link.head, signal, links: [link] });
+  }
+  return byFrame;
 }
 
 /** The innermost frame that holds both ends, and the items from there down to each. */
@@ -73,21 +70,4 @@ function route(cut: Cut, link: Link): { link: Link; frame: number; up: number[];
   while (shared < up.length - 1 && up[shared] === down[shared]) shared++;
   const frame = up[shared - 1] ?? cut.root;
   return { link, frame, up: up.slice(shared), down: down.slice(shared) };
-}
-
-function markHubs(segments: Segment[]): void {
-  const inner = segments.filter(({ to }) => to !== BORDER);
-  const bySignal = groupBy(inner, ({ signal }) => signal);
-  for (const fan of bySignal.values()) {
-    if (fan.length > MOST_EDGES_OF_A_HUB) for (const each of fan.slice(1)) each.stub = "at-head";
-  }
-  // What only feeds the hub can stand beside it, and keeps its edge.
-  const byTail = groupBy(segments, ({ from }) => from);
-  for (const fan of groupBy(inner, ({ to }) => to).values()) {
-    const long = fan.filter(
-      ({ from, stub }) => !stub && from !== BORDER && (byTail.get(from)?.length ?? 0) > 1,
-    );
-    if (long.length > MOST_EDGES_OF_A_HUB)
-      for (const each of long.slice(0, -1)) each.stub = "at-tail";
-  }
 }

@@ -27,11 +27,15 @@ export class Index {
     const tests = words.map((word) => this.test(word));
     const whole = words.join(" ");
     const isWhole = this.strings.map((text) => text === whole || text === `%${whole}`);
-    const { label, title, tag } = tree.scene.items;
+    const { items, outputs } = tree.scene;
     const ranks: number[][] = [[], [], [], [], [], [], [], []];
     for (let item = 0; item < tree.count; item++) {
       if (!tests.every((test) => test(item))) continue;
-      const isNamed = [label, title, tag].some((column) => isWhole[column[item] ?? 0]);
+      const first = items.outputs[item - 1] ?? 0;
+      const value = first < (items.outputs[item] ?? 0) ? outputs[first + 1] : 0;
+      const isNamed = [items.label[item], items.title[item], value].some(
+        (each) => isWhole[each ?? 0],
+      );
       const rank = (isNamed ? 0 : 4) + (tree.holds(root, item) ? 0 : 2) + +(tree.host(item) >= 0);
       ranks[rank]?.push(item);
     }

@@ -112,6 +112,12 @@ export class Tree {
       .map(({ root }) => root);
   }
 
+  /** With the name of its value, where the box shows one. */
+  fullName(item: number): string {
+    const value = this.text("tag", item) && this.outputs(item)[0]?.name;
+    return value ? `${this.name(item)} ${value}` : this.name(item);
+  }
+
   source(item: number): { file: string; line: number } | undefined {
     const file = this.text("file", item);
     return file ? { file, line: this.scene.items.sourceLine[item] ?? 1 } : undefined;

@@ -1,15 +1,14 @@
 """A graph as the boxes, edges and frames that DOT draws, with no dialect left in them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from torchloupe.analysis.hierarchy.noise import is_plain_constant
-from torchloupe.export.titles import LONGEST_LINE, node_title
+from torchloupe.export.titles import LONGEST_LINE, node_title, written_values
 from torchloupe.ir.graph import Block, Graph, Kind, Node, Value, marked_type
 from torchloupe.ir.types import UNKNOWN, UNKNOWN_TENSOR
 from torchloupe.ir.wording import shorten
-from torchloupe.text.span import Span
 
 _MOST_OUTPUTS = 4
 
@@ -42,7 +41,7 @@ class _Part(NamedTuple):
     """What one picture shows: a function of a graph, or all that stands in no function."""
 
     name: str
-    span: Span
+    is_main: bool
     nodes: list[Node]
     blocks: list[Block]
 
@@ -53,8 +52,8 @@ def pictures(graphs: Sequence[Graph]) -> list[Picture]:
 
 
 def _parts(graph: Graph, *, is_alone: bool) -> list[_Part]:
-    """The graph's own nodes or its entry come first, and stand for the whole of its text."""
-    found: dict[Block | None, _Part] = {None: _Part(graph.name, graph.span, [], [])}
+    """The graph's own nodes or its entry come first."""
+    found: dict[Block | None, _Part] = {None: _Part(graph.name, True, [], [])}
     homes: dict[Block | None, _Part] = dict(found)
     for block in graph.blocks:
         if block.role == "part":
@@ -62,11 +61,11 @@ def _parts(graph: Graph, *, is_alone: bool) -> list[_Part]:
             homes[block].blocks.append(block)
         else:
             name = block.label if is_alone else f"{graph.name}: {block.label}"
-            span = graph.span if block.role == "entry" else block.span
-            homes[block] = found[block] = _Part(shorten(name, LONGEST_LINE), span, [], [])
+            is_main = block.role == "entry"
+            homes[block] = found[block] = _Part(shorten(name, LONGEST_LINE), is_main, [], [])
     for node in graph.nodes:
         homes[node.block].nodes.append(node)
-    ordered = sorted(found.values(), key=lambda part: part.span != graph.span)
+    ordered = sorted(found.values(), key=lambda part: not part.is_main)
     return [part for part in ordered if part.nodes] or ordered[:1]
 
 
@@ -74,6 +73,7 @@ def _picture(part: _Part) -> Picture:
     shown = (node for node in part.nodes if not _is_written_in_its_users(node))
     drawn = {node: index for index, node in enumerate(shown)}
     groups: dict[Block | None, int] = {block: index for index, block in enumerate(part.blocks)}
+    literals = written_values(node for node in part.nodes if node not in drawn)
     edges = [
         (drawn[use.value.node], index)
         for node, index in drawn.items()
@@ -87,7 +87,7 @@ def _picture(part: _Part) -> Picture:
     )
     return Picture(
         part.name,
-        [box(node, groups.get(node.block)) for node in drawn],
+        [box(node, groups.get(node.block), literals) for node in drawn],
         edges,
         [Group(_group_title(block), groups.get(block.parent)) for block in part.blocks],
         any(value.inference for node in drawn for value in node.outputs),
@@ -104,12 +104,17 @@ def _is_written_in_its_users(node: Node) -> bool:
     return is_plain_constant(node) and bool(node.outputs) and all(v.uses for v in node.outputs)
 
 
-def box(node: Node, group: int | None) -> Box:
+def box(node: Node, group: int | None, literals: Mapping[Node, str]) -> Box:
     lines = [line for value in node.outputs[:_MOST_OUTPUTS] if (line := _output_line(value))]
     if len(node.outputs) > _MOST_OUTPUTS:
         lines.append(f"… and {len(node.outputs) - _MOST_OUTPUTS:,} more")
     lines[:0] = (f"→ {each}" for each in node.callees[:_MOST_OUTPUTS] if each != node.label)
-    return Box(node.kind, node_title(node), [shorten(line, LONGEST_LINE) for line in lines], group)
+    return Box(
+        node.kind,
+        node_title(node, literals),
+        [shorten(line, LONGEST_LINE) for line in lines],
+        group,
+    )
 
 
 def _output_line(value: Value) -> str:

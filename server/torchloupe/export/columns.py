@@ -8,8 +8,8 @@ from typing import Any
 
 from torchloupe.analysis.hierarchy.parts import port
 from torchloupe.analysis.hierarchy.tree import Item, Outline
-from torchloupe.analysis.hierarchy.vocabulary import PACKAGING, SPREADS, attribute_path, word
-from torchloupe.export.titles import LONGEST_LINE, group_lines, keep_end, node_title
+from torchloupe.analysis.hierarchy.vocabulary import ATTRIBUTE_READS, attribute_path, word
+from torchloupe.export.titles import LONGEST_LINE, group_lines, keep_end, node_title, written_values
 from torchloupe.ir.graph import Block, Graph, Node, Value, marked_type
 from torchloupe.ir.types import UNKNOWN, UNKNOWN_TENSOR, TensorType
 from torchloupe.ir.wording import shorten
@@ -38,6 +38,7 @@ class Columns:
         self._strings = _Interned({"": 0})
         self._rows: list[tuple[int, ...]] = []
         self._types: dict[tuple[object, bool], int] = {}
+        self._types_by_id: dict[tuple[int, bool], int] = {}
         self._described: list[Json] = []
         self._lists: dict[str, list[int]] = {
             name: [] for name in ("outputs", "operands", "ties", "callers", "detached")
@@ -48,7 +49,7 @@ class Columns:
         orders = {node: order for order, node in enumerate(graph.nodes)}
         blocks: dict[Block | None, int] = {block: n for n, block in enumerate(graph.blocks)}
         for outline in pictures:
-            lines, literals = group_lines(outline), _derived_literals(outline)
+            lines, literals = group_lines(outline), written_values(outline.items)
             for item in outline.root.walk():
                 node = item.node or _NO_NODE
                 words = (
@@ -76,7 +77,11 @@ class Columns:
         strings, leaves = self._strings, self._leaves
         outputs, operands = self._lists["outputs"], self._lists["operands"]
         for value in node.outputs:
-            outputs += (self._type(value), strings[value.name])
+            # Hashing a type is slow, and readers share their types.
+            key = (id(value.type), value.inference is not None)
+            if key not in self._types_by_id:
+                self._types_by_id[key] = self._type(value)
+            outputs += (self._types_by_id[key], strings[value.name])
         for use in node.inputs:
             if use.value and use.value.node in leaves:
                 operands += (leaves[use.value.node], port(use.value))
@@ -84,9 +89,11 @@ class Columns:
             self._lists["detached"].append(len(self._rows))
         if node.literal is not None or node.callees or node.observed or item.difference:
             self._extras[len(self._rows)] = _extras(item, node)
+        if item.node and words[0] != node.kind:
+            self._extras[len(self._rows)]["kind"] = node.kind
         self._rows.append(
             (
-                *[strings[text] for text in words],
+                *map(strings.__getitem__, words),
                 -1 if node.module is None else strings[node.module],
                 strings[node.source.file] if node.source else 0,
                 strings[node.attributes],
@@ -150,10 +157,14 @@ def _node_words(
     name = node.outputs[0].name if node.outputs else ""
     # A torchviz id is a memory address, which is not worth its room.
     tag = "" if name.isdigit() or name == node.label else name
+    kind = node.kind
+    if tag.lstrip("%").startswith(f"{node.label}."):
+        tag = tag.lstrip("%").removeprefix(node.label)
     if node.kind == "op":
-        if node.attributes and (path := attribute_path(node)):
-            title = keep_end(path)
-        line = ", ".join(f"→ {each}" for each in node.callees[:2] if each != node.label)
+        if word(node.label) in ATTRIBUTE_READS and (path := attribute_path(node)):
+            kind, title = "parameter", keep_end(path)
+        if node.callees:
+            line = ", ".join(f"→ {each}" for each in node.callees[:2] if each != node.label)
     elif node.kind == "parameter" and item.parent and not outline.is_small:
         # In the frame of `q_proj`, `weight` says enough.
         owner, _, own_name = node.label.rpartition(".")
@@ -165,20 +176,4 @@ def _node_words(
         line = node.literal or ""
     if len(tag) > _LONGEST_TAG:
         tag = shorten(tag, _LONGEST_TAG)
-    return node.kind, title, tag, line and shorten(line, LONGEST_LINE), node.label
-
-
-def _derived_literals(outline: Outline) -> dict[Node, str]:
-    """A constant that is spread over a shape, and a list of constants, read as their values."""
-    found: dict[Node, str] = {}
-    for node, item in outline.items.items():
-        if not item.is_detached:
-            continue
-        values = [found.get(use.value.node, "·") if use.value else "·" for use in node.inputs]
-        if node.literal is not None:
-            found[node] = node.literal[:LONGEST_LINE]
-        elif len(values) == 1 and word(node.label) in SPREADS - {"convert"}:
-            found[node] = values[0]
-        elif word(node.label) in PACKAGING and set(values) != {"·"} and "List" in node.label:
-            found[node] = f"[{', '.join(values)}]"[:LONGEST_LINE]
-    return found
+    return kind, title, tag, line and shorten(line, LONGEST_LINE), node.label

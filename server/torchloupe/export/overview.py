@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torchloupe.analysis.hierarchy import outlines
 from torchloupe.analysis.hierarchy.tree import Item, Outline
 from torchloupe.export.boxes import Box, Group, Picture, box
-from torchloupe.export.titles import group_lines, keep_end, picture_name
+from torchloupe.export.titles import group_lines, group_title, picture_name, written_values
 from torchloupe.ir.graph import Graph, marked_type
 from torchloupe.ir.types import UNKNOWN, UNKNOWN_TENSOR
 from torchloupe.ir.wording import shorten
@@ -41,14 +41,11 @@ def _readable_depth(outline: Outline) -> int:
     return depth
 
 
-def _title(group: Item) -> str:
-    return keep_end(group.title) + (f" ×{len(group.children)}" if group.kind == "repeat" else "")
-
-
 class _Cut:
     def __init__(self, outline: Outline, depth: int) -> None:
         self._outline = outline
         self._lines = group_lines(outline)
+        self._literals = written_values(outline.items)
         self._boxes: list[Box] = []
         self._groups: list[Group] = []
         self._box_of: dict[Item, int] = {}
@@ -79,17 +76,17 @@ class _Cut:
     def _open(self, group: Item, frame: int | None, depth: int) -> None:
         for item in _contents(group):
             if item.children and depth > 0:
-                self._groups.append(Group(_title(item), frame))
+                self._groups.append(Group(group_title(item), frame))
                 self._open(item, len(self._groups) - 1, depth - 1)
                 continue
             self._box_of |= dict.fromkeys(item.walk(), len(self._boxes))
             if item.node:
-                self._boxes.append(box(item.node, frame))
+                self._boxes.append(box(item.node, frame, self._literals))
                 self._has_inferred |= any(value.inference for value in item.node.outputs)
             else:
                 note = item.difference and f"differs: {item.difference}"
-                lines = [line for line in (self._lines[item], note) if line]
-                self._boxes.append(Box("group", _title(item), lines, frame))
+                lines = [line for line in (*self._lines[item].split("\n"), note) if line]
+                self._boxes.append(Box("group", group_title(item), lines, frame))
         if group.kind == "repeat":
             for later in group.children[1:]:
                 self._stand_in(later, group.children[0])

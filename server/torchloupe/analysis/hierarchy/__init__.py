@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 
-from torchloupe.analysis.hierarchy.building import Builder
+from torchloupe.analysis.hierarchy.building import outline
 from torchloupe.analysis.hierarchy.parts import parts
 from torchloupe.analysis.hierarchy.tree import Outline
 from torchloupe.ir.graph import Graph, Node
@@ -11,6 +11,6 @@ from torchloupe.ir.graph import Graph, Node
 def outlines(graph: Graph, marks: Mapping[Node, Hashable] | None = None) -> list[Outline]:
     """One for each picture of the graph. Layers whose nodes bear other marks are kept apart."""
     return [
-        Builder(part, marks or {}).build(part.block.label if part.block else graph.name)
+        outline(part, part.block.label if part.block else graph.name, marks or {})
         for part in parts(graph)
     ]

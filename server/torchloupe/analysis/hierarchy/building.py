@@ -8,7 +8,7 @@ from torchloupe.analysis.hierarchy.nesting import Nester
 from torchloupe.analysis.hierarchy.noise import find_noise
 from torchloupe.analysis.hierarchy.ordering import feeders_first
 from torchloupe.analysis.hierarchy.parts import Region, flow
-from torchloupe.analysis.hierarchy.placing import add_ends, around
+from torchloupe.analysis.hierarchy.placing import around, gathered
 from torchloupe.analysis.hierarchy.repetition import fold_repeats
 from torchloupe.analysis.hierarchy.scopes import (
     Path,
@@ -17,16 +17,34 @@ from torchloupe.analysis.hierarchy.scopes import (
     without_common_start,
 )
 from torchloupe.analysis.hierarchy.tree import GroupKind, Item, Outline, group, wiring
-from torchloupe.analysis.hierarchy.vocabulary import weight_owner
+from torchloupe.analysis.hierarchy.vocabulary import (
+    given_name,
+    is_autograd,
+    may_be_weight,
+    weight_owner,
+)
 from torchloupe.ir.graph import Node
-from torchloupe.ir.types import TensorType, Type
+from torchloupe.ir.types import TensorType
 
 _MOST_IN_A_SMALL_GRAPH = 40
+_MOST_WITH_NOTHING_TO_ARRANGE = 3
+_MOST = 0.75
+"""A group with this share of the ops is opened on the first screen, and must fit it."""
 _MOST_INPUTS_KEPT_ON_TOP = 4
 _ENDS = ("output", "view base", "error")
 
 
-class Builder:
+def outline(part: Region, name: str, marks: Mapping[Node, Hashable]) -> Outline:
+    if part.inner or len(part.nodes) > _MOST_WITH_NOTHING_TO_ARRANGE or not part.block:
+        return _Builder(part, marks).build(name)
+    # An HLO module has a function like this for each of its thousands of reductions.
+    items = {node: Item(node.label or node.kind, node) for node in part.nodes}
+    root = Item(name, kind="graph")
+    root.adopt(list(items.values()))
+    return Outline(root, part.block, items, flow(part), is_small=True)
+
+
+class _Builder:
     def __init__(self, part: Region, marks: Mapping[Node, Hashable]) -> None:
         self._part = part
         self._flow = flow(part)
@@ -44,6 +62,7 @@ class Builder:
                     self._users[tail].append(head)
         boxes = sum(item.host is None for item in self._items.values())
         self._is_small = boxes <= _MOST_IN_A_SMALL_GRAPH
+        self._op_count = sum(not i.host and n.kind == "op" for n, i in self._items.items())
         self._weights: dict[Item, Path] = {}
         self._sources: list[Item] = []
         self._ends: dict[Item, list[Item]] = defaultdict(list)
@@ -53,14 +72,16 @@ class Builder:
         for source in self._sources:
             self._ends[around(self._users[source]) or root].append(source)
         for home, ends in self._ends.items():
-            add_ends(home, ends)
+            home.adopt(ends if self._is_small else gathered(home, ends))
         guests: dict[Item, list[Item]] = defaultdict(list)
         for item in self._items.values():
             if item.host:
                 guests[around([item.host]) or root].append(item)
         for home, folded in guests.items():
             home.adopt(folded)
-        return Outline(root, self._part.block, self._items, self._flow, self._is_small)
+        return Outline(
+            root, self._part.block, self._items, self._flow, self._is_small, self._weights
+        )
 
     def _fold_noise(self, nodes: Sequence[Node]) -> None:
         position = {node: index for index, node in enumerate(nodes)}
@@ -137,8 +158,9 @@ class Builder:
         """One group for a node and what it runs. It takes the node's place among the paths."""
         if len(blocks) == 1:
             whole = blocks[0]
-            is_numbered = whole.title.startswith("block") or whole.title == owner.title
-            whole.title = owner.title if is_numbered else f"{owner.title} {whole.title}".strip()
+            name = "" if whole.title.startswith("block") else whole.title
+            name = name or (given_name(owner.node) if owner.node else "")
+            whole.title = owner.title if name in ("", owner.title) else f"{owner.title} {name}"
             whole.structure = hash((whole.structure, owner.structure))
             whole.state = hash((whole.state, owner.state)) if owner.state else whole.state
             whole.size += 1
@@ -186,8 +208,12 @@ class Builder:
         owners = (self._weights.get(each) for each in (unit, *self._feeders.get(unit, ())))
         return next(filter(None, owners), None)
 
-    def _tidy(self, items: list[Item]) -> list[Item]:
-        return items if self._is_small else cut(fold_repeats(items, self._tidy))
+    def _tidy(self, items: list[Item], rounds: int = 1) -> list[Item]:
+        if self._is_small:
+            return items
+        items = fold_repeats(items, self._tidy)
+        is_most = rounds * sum(item.size for item in items) >= _MOST * self._op_count
+        return cut_to_a_screen(items) if is_most else cut(items)
 
 
 def _without_lone_wrapper(items: list[Item]) -> list[Item]:
@@ -209,15 +235,19 @@ def _sequence_number(unit: Item) -> int:
 
 
 def _leaf(node: Node, mark: Hashable) -> Item:
-    operands = [_essence(use.value.type) for use in node.inputs if use.value]
-    results = [_essence(value.type) for value in node.outputs]
-    flag = node.observed.flag if node.observed else None
+    values = [use.value for use in node.inputs if use.value]
+    if is_autograd(node.label):
+        # Autograd leaves out what needs no gradient, as a loop's first state may not.
+        values = [value for value in values if may_be_weight(value.node)]
+    types = [
+        (type.dtype, type.shape, type.device) if isinstance(type, TensorType) else str(type)
+        for value in values + node.outputs
+        for type in (value.type,)
+    ]
     item = Item(node.label or node.kind, node)
     item.family = node.label if node.kind == "op" else node.kind
-    item.structure = hash((item.family, len(operands), *operands, *results))
-    item.state = hash((flag, mark)) if flag or mark else 0
+    item.structure = hash((item.family, len(values), *types))
+    flag = node.observed and node.observed.flag
+    if flag or mark:
+        item.state = hash((flag, mark))
     return item
-
-
-def _essence(type: Type) -> Hashable:
-    return (type.dtype, type.shape, type.device) if isinstance(type, TensorType) else str(type)

@@ -4,39 +4,35 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
-from torchloupe.analysis.hierarchy.naming import summary
+from torchloupe.analysis.hierarchy.naming import is_module, summary
 from torchloupe.analysis.hierarchy.ordering import depth, widths
 from torchloupe.analysis.hierarchy.tree import Item, group, wiring
 
-MOST_IN_A_LEVEL = 36
-_MOST_IN_AN_OVERVIEW = 20
+_MOST_IN_A_LEVEL = 36
+_MOST_IN_AN_OVERVIEW = 28
 _DEEPEST_OVERVIEW = 12
 _MOST_PIECES = 10
-_MOST_LANDMARKS = 5
+_MOST_LARGE_GROUPS = 5
+_MOST_MODULES = 7
 _USUAL_STRETCH = 12
+_USUAL_STRETCH_IN_AN_OVERVIEW = 7
 _SMALLEST_STRETCH = 3
 
 
 def cut(items: list[Item]) -> list[Item]:
-    return _cut(items) if len(items) > MOST_IN_A_LEVEL else items
+    return _cut(items, _USUAL_STRETCH) if len(items) > _MOST_IN_A_LEVEL else items
 
 
 def cut_to_a_screen(items: list[Item]) -> list[Item]:
     fits = len(items) <= _MOST_IN_AN_OVERVIEW and depth(wiring(items)) <= _DEEPEST_OVERVIEW
-    return items if fits else _cut(items)
+    return items if fits else _cut(items, _USUAL_STRETCH_IN_AN_OVERVIEW)
 
 
-def _cut(items: list[Item]) -> list[Item]:
-    """The largest groups stay in sight, and what lies between them is gathered."""
-    total = sum(item.size for item in items)
-    by_size = sorted(range(len(items)), key=lambda position: -items[position].size)
-    landmarks = sorted(
-        position
-        for position in by_size[:_MOST_LANDMARKS]
-        if items[position].children and items[position].size * 2 * _MOST_PIECES >= total
-    )
+def _cut(items: list[Item], usual: int) -> list[Item]:
+    """Landmarks stay in sight, and what lies between them is gathered."""
+    landmarks = _landmarks(items)
     crossing = widths(wiring(items))
-    length = max(_USUAL_STRETCH, len(items) / (_MOST_PIECES - len(landmarks)))
+    length = max(usual, len(items) / max(_MOST_PIECES - len(landmarks), _MOST_LARGE_GROUPS))
     result: list[Item] = []
     for before, after in pairwise([-1, *landmarks, len(items)]):
         pieces = max(round((after - before - 1) / length), 1 if landmarks else 2)
@@ -48,6 +44,16 @@ def _cut(items: list[Item]) -> list[Item]:
                 result.append(group("stretch", summary(stretch), cut(stretch)))
         result += items[after : after + 1]
     return result
+
+
+def _landmarks(items: Sequence[Item]) -> list[int]:
+    """The largest groups, and the modules if they are few."""
+    total = sum(item.size for item in items)
+    groups = [position for position, item in enumerate(items) if item.children]
+    groups.sort(key=lambda position: -items[position].size)
+    large = [p for p in groups[:_MOST_LARGE_GROUPS] if items[p].size * 2 * _MOST_PIECES >= total]
+    modules = [position for position in groups if is_module(items[position])]
+    return sorted({*large, *(modules if len(modules) <= _MOST_MODULES else ())})
 
 
 def _cuts(start: int, end: int, pieces: int, crossing: Sequence[int]) -> list[int]:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from torchloupe.analysis.hierarchy.tree import Item
 
-_MOST_UNGATHERED = 8
+_MOST_BESIDE_GROUPS = 4
+_MOST_BESIDE_OPS = 8
 _MOST_IN_A_CROWD = 24
 
 
@@ -22,13 +23,19 @@ def around(items: Iterable[Item]) -> Item | None:
     return next((each for each in common or () if each.kind != "repeat"), None)
 
 
-def add_ends(home: Item, ends: Sequence[Item]) -> None:
+def gathered(home: Item, ends: Sequence[Item]) -> list[Item]:
+    """Where many of one kind would stand in a group, they make a group of their own."""
     by_kind: dict[str, list[Item]] = defaultdict(list)
     for end in ends:
         by_kind[end.node.kind if end.node else ""].append(end)
-    for kind, items in by_kind.items():
-        is_crowd = len(items) > _MOST_UNGATHERED
-        home.adopt([_crowd(f"{kind}s", items, 0)] if is_crowd else items)
+    # Beside ops they explain those ops. Beside groups they only widen the overview.
+    is_overview = any(child.children for child in home.children)
+    most = _MOST_BESIDE_GROUPS if is_overview else _MOST_BESIDE_OPS
+    return [
+        each
+        for kind, items in by_kind.items()
+        for each in ([_crowd(f"{kind}s", items, 0)] if len(items) > most else items)
+    ]
 
 
 def _crowd(noun: str, items: Sequence[Item], first: int, *, is_part: bool = False) -> Item:

@@ -16,8 +16,11 @@ _FEWEST_OPS_SAVED = 6
 _FEWEST_LONE_OPS = 4
 _NUMBERS = re.compile(r"(\d+)")
 
+Tidy = Callable[[list[Item], int], list[Item]]
+"""Arranges what a round holds, given the number of rounds."""
 
-def fold_repeats(items: list[Item], tidy: Callable[[list[Item]], list[Item]]) -> list[Item]:
+
+def fold_repeats(items: list[Item], tidy: Tidy) -> list[Item]:
     _mark_exceptions(items)
     if len(items) >= _SMALLEST_LEVEL_SEARCHED:
         items = _with_steps(items, tidy)
@@ -31,7 +34,7 @@ def fold_repeats(items: list[Item], tidy: Callable[[list[Item]], list[Item]]) ->
     return folded
 
 
-def _with_steps(items: list[Item], tidy: Callable[[list[Item]], list[Item]]) -> list[Item]:
+def _with_steps(items: list[Item], tidy: Tidy) -> list[Item]:
     """Makes a group of each round of a pattern."""
     found = runs(tuple(hash((item.family, item.structure)) for item in items))
     found = [run for run in found if run.period > 1 and _is_worth_folding(items, run)]
@@ -48,7 +51,7 @@ def _with_steps(items: list[Item], tidy: Callable[[list[Item]], list[Item]]) -> 
         title = summary(items[start : start + run.period])
         done = start + run.rounds * run.period
         for first in range(start, done, run.period):
-            result.append(group("step", title, tidy(items[first : first + run.period])))
+            result.append(group("step", title, tidy(items[first : first + run.period], run.rounds)))
     return result + items[done:]
 
 

@@ -1,6 +1,7 @@
 """What a group amounts to, from the values of its nodes."""
 
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import TypeVar
 
 from torchloupe.analysis.hierarchy.tree import Item
@@ -13,9 +14,23 @@ def totals(
 ) -> dict[Item, _Value]:
     """The values, with one for each group that holds any of their items."""
     found = dict(values)
-    for item, value in values.items():
+    groups: dict[Item, None] = {}
+    for item in values:
         group = item.parent
-        while group:
-            found[group] = combine(found[group], value) if group in found else value
+        while group and group not in groups:
+            groups[group] = None
             group = group.parent
+
+    def total(group: Item) -> _Value:
+        parts = [
+            total(child) if child in groups else values[child]
+            for child in group.children
+            if child in groups or child in values
+        ]
+        found[group] = reduce(combine, parts)
+        return found[group]
+
+    for root in groups:
+        if root.parent is None:
+            total(root)
     return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -48,7 +48,8 @@ class Item:
         while pending:
             item = pending.pop()
             yield item
-            pending += item.children[::-1]
+            if item.children:
+                pending += item.children[::-1]
 
     def adopt(self, children: Sequence[Item]) -> None:
         self.children = [*self.children, *children]
@@ -79,15 +80,21 @@ class Outline:
     flow: Flow
     is_small: bool
     """Whether it is best shown whole."""
+    weights: Container[Item] = ()
 
 
 def wiring(items: Sequence[Item]) -> list[list[int]]:
     """For each item, the positions of the others that feed it."""
     position = {unit: index for index, item in enumerate(items) for unit in item.units or (item,)}
-    return [
-        list(dict.fromkeys([position[each] for each in item.feeders if each in position]))
-        for item in items
-    ]
+    found = []
+    for item in items:
+        feeders: list[int] = []
+        for each in item.feeders:
+            index = position.get(each)
+            if index is not None and (not feeders or feeders[-1] != index):
+                feeders.append(index)
+        found.append(feeders if len(feeders) < 3 else list(dict.fromkeys(feeders)))
+    return found
 
 
 def group(kind: GroupKind, title: str, children: Sequence[Item], family: str = "") -> Item:

@@ -10,14 +10,16 @@ from torchloupe.ir.types import TensorType
 
 ACCUMULATIONS = frozenset({"accumulategrad"})
 TRANSPOSES = frozenset({"t", "transpose", "permute"})
-PICKS = frozenset({"getitem", "gettupleelement"})
-SPREADS = frozenset({"broadcast", "broadcastindim", "expand", "convert", "reshape"})
+PICKS = frozenset({"getitem", "gettupleelement", "alias"})
+CASTS = frozenset({"convert"})
+SPREADS = CASTS | {"broadcast", "broadcastindim", "expand", "reshape"}
 SIZE_QUERIES = frozenset({"size", "dim", "symsize", "iscuda"})
-PACKAGING = frozenset({"numtotensor", "int", "listconstruct"})
+LISTS = frozenset({"listconstruct"})
+PACKAGING = LISTS | {"numtotensor", "int"}
 ATTRIBUTE_READS = frozenset({"getattr"})
 _PLUMBING = frozenset(
     {"view", "unsafeview", "reshapealias", "slice", "select", "unselect", "squeeze", "unsqueeze"}
-    | {"clone", "contiguous", "copy", "tocopy", "bitcast", "tuple", "alias", "detach", "constant"}
+    | {"clone", "contiguous", "copy", "tocopy", "bitcast", "tuple", "detach", "constant"}
     | {"gradof", "if", "gradsumtosize", "autogradadd", "parameter", "blockresult", "listunpack"}
 ).union(ACCUMULATIONS, TRANSPOSES, PICKS, SPREADS, SIZE_QUERIES, PACKAGING, ATTRIBUTE_READS)
 _LANDMARK = re.compile(
@@ -46,6 +48,15 @@ def word(label: str) -> str:
     return short_name(label).lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
+@lru_cache(maxsize=4096)
+def is_autograd(label: str) -> bool:
+    return _AUTOGRAD_SUFFIX.search(label[-_LONGEST_NAME:]) is not None
+
+
+def may_be_weight(node: Node) -> bool:
+    return node.kind == "parameter" or word(node.label) in ("t", *ACCUMULATIONS)
+
+
 def telling_ops(labels: Iterable[str], most: int) -> list[str]:
     """Those that say most about what a run of ops does, in the order in which they come."""
     counts = Counter(map(short_name, labels))
@@ -58,16 +69,21 @@ def telling_ops(labels: Iterable[str], most: int) -> list[str]:
     return [name for name in counts if name in telling]
 
 
+def given_name(node: Node) -> str:
+    found = _ATTRIBUTE_NAME.search(node.attributes)
+    return found[1] if found else ""
+
+
 def attribute_path(node: Node) -> str | None:
     """`attention.qkv.weight`, for the last of a chain of reads that ends in a tensor."""
     if not (node.outputs and isinstance(node.outputs[0].type, TensorType)):
         return None
     names: list[str] = []
     while word(node.label) in ATTRIBUTE_READS and len(names) < _LONGEST_NAME:
-        name = _ATTRIBUTE_NAME.search(node.attributes)
+        name = given_name(node)
         if not (name and node.inputs and node.inputs[0].value):
             break
-        names.append(name[1])
+        names.append(name)
         node = node.inputs[0].value.node
     return ".".join(reversed(names)) or None
 

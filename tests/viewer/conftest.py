@@ -1,0 +1,36 @@
+import pytest
+
+from tests.support.dumps import inferred
+from tests.viewer.driver import Driver
+from torchloupe.export.page import to_page
+from torchloupe.export.picture import scene
+
+
+@pytest.fixture
+def page(browser):
+    """The test fails on any console error, dialog or network request."""
+    page = browser.new_page(viewport={"width": 1200, "height": 860}, reduced_motion="reduce")
+    trouble = []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    local = ("file:", "blob:", "data:")
+    page.on("request", lambda r: r.url.startswith(local) or trouble.append(r.url))
+    yield page
+    page.close()
+    assert trouble == []
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    """Opens the page of a graph, or of a dump's text."""
+
+    def open_page(source, title="graph", caption="", overlays=()):
+        graphs = inferred(source).graphs if isinstance(source, str) else [source]
+        html = to_page(scene(title, caption, graphs, overlays=overlays))
+        path = tmp_path / f"page{len(list(tmp_path.iterdir()))}.html"
+        path.write_text(html, "utf-8")
+        page.goto(path.as_uri())
+        return Driver(page).wait()
+
+    return open_page

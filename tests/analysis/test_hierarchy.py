@@ -178,7 +178,8 @@ def test_runs_prefer_the_shortest_period_and_do_not_overlap():
     assert runs((9, 1, 2, 1, 2, 1, 2, 1, 2, 8, 5, 5, 5)) == [Run(1, 9, 2), Run(10, 13, 1)]
 
 
-@pytest.mark.parametrize("name", EXAMPLE_DUMPS)
+# torchviz ties a saved result to its op both ways, which is a cycle in the graph itself.
+@pytest.mark.parametrize("name", [name for name in EXAMPLE_DUMPS if "saved" not in name])
 def test_each_example_is_sound(name):
     check_is_sound(read(EXAMPLE_DUMPS[name]).graphs[0])
 

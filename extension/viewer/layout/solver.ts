@@ -13,7 +13,8 @@ export class Solver {
   private readonly url = URL.createObjectURL(
     new Blob([LAYOUT_WORKER_SOURCE], { type: "text/javascript" }),
   );
-  private worker = new Worker(this.url);
+  /** `crash` settles when the worker fails, which it can before it is asked anything. */
+  private running = this.start();
   private queue: Promise<unknown> = Promise.resolve();
   /** Layers that are alike have the same plan, and so has a level that did not change. */
   private readonly known = new Map<string, Solution>();
@@ -41,26 +42,34 @@ export class Solver {
     throw new Error(second.error);
   }
 
-  private async ask(plan: Plan): Promise<WorkerReply> {
-    const { worker } = this;
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const reply = await new Promise<WorkerReply>((resolve) => {
-      worker.onmessage = (event: MessageEvent<WorkerReply>) => {
-        resolve(event.data);
-      };
+  private start(): { worker: Worker; crash: Promise<WorkerReply> } {
+    const worker = new Worker(this.url);
+    const crash = new Promise<WorkerReply>((resolve) => {
       worker.onerror = (event) => {
         event.preventDefault();
         resolve({ error: event.message || "it did not start" });
+      };
+    });
+    return { worker, crash };
+  }
+
+  private async ask(plan: Plan): Promise<WorkerReply> {
+    const { worker, crash } = this.running;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const answer = new Promise<WorkerReply>((resolve) => {
+      worker.onmessage = (event: MessageEvent<WorkerReply>) => {
+        resolve(event.data);
       };
       // A worker that was killed sends no event.
       const patience = PATIENCE_IN_MS.least + PATIENCE_IN_MS.perEdge * plan.edges.length;
       timer = setTimeout(resolve, patience, { error: "it gave no answer" });
       worker.postMessage(plan);
     });
+    const reply = await Promise.race([answer, crash]);
     clearTimeout(timer);
     if ("error" in reply) {
       worker.terminate();
-      this.worker = new Worker(this.url);
+      this.running = this.start();
     }
     return reply;
   }

@@ -82,7 +82,7 @@ export const scene = new RequestType<
   { uri: string; title: string; position: Position },
   Scene | null,
   void
->("torchloupe/picture");
+>("torchloupe/scene");
 
 /** `main` is the model to render when the cursor is on none, if the source alone tells. */
 export const models = new RequestType<

@@ -31,7 +31,7 @@ function drawPair(pair: Pair, at: number, isOpen: boolean, send: Send): HTMLElem
       ? counted(pair.count, "cause")
       : "same";
   const unlisted = pair.count - pair.causes.length;
-  const rest = `${counted(unlisted, "more cause")}: the side-by-side view has them all.`;
+  const rest = `${counted(unlisted, "more cause")}: the text diff has them all.`;
   return html("details", isOpen ? { open: "" } : {}, [
     html("summary", {}, [
       html("b", {}, [`${pair.left} → ${pair.right}`]),
@@ -44,7 +44,7 @@ function drawPair(pair: Pair, at: number, isOpen: boolean, send: Send): HTMLElem
     html("ol", {}, drawGroups(pair.causes, at, send)),
     ...notes(unlisted > 0 ? [rest] : []),
     html("div", { class: "tools" }, [
-      button("Side by side", "Show both as text, with the same names and order", "action", () => {
+      button("Text diff", "Show both as text, with the same names and order", "action", () => {
         send("text", at);
       }),
       button("Show in the graph", "Colour the changes in the viewer", "action", () => {
@@ -89,7 +89,7 @@ function drawCause(cause: Cause, at: number[], send: Send): HTMLElement[] {
       ...sides,
       ...(cause.module && sides.length === 0 ? [html("span", {}, [`in ${cause.module}`])] : []),
       ...(source ? [html("span", {}, ["from ", source])] : []),
-      link("side by side", "Show this place in the aligned texts", "text"),
+      link("text diff", "Show this place in the aligned texts", "text"),
       ...(cause.follows ? [html("span", {}, [follow])] : []),
     ]),
   ];

@@ -16,7 +16,7 @@ import { showError } from "./failures";
 import { Listings } from "./listings";
 import type { Panel } from "./panel";
 import { detect } from "./protocol";
-import { type Handlers, ReportPanel, reveal } from "./report-panel";
+import { type Handlers, ReportPanel, reveal, showPicture } from "./report-panel";
 import * as protocol from "./report-protocol";
 import type { Server } from "./server";
 
@@ -62,7 +62,8 @@ export function registerComparing(
         await listings.show(`${shown.left} ↔ ${shown.right}`, left, right, line);
       },
       graph: async (pair) => {
-        if (pairs[pair]) panel.show(await client.sendRequest(protocol.changesScene, { pair }));
+        if (!pairs[pair]) return;
+        await showPicture(panel, await client.sendRequest(protocol.changesScene, { pair }));
       },
     };
   }

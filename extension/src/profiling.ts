@@ -16,7 +16,7 @@ import { chooseFile, fileOf, nameOf, openDocument, share } from "./choosing-file
 import { showError } from "./failures";
 import { DATA_LANGUAGES, markHotRows, mayHoldProfile, PROFILE_LANGUAGE } from "./hot-rows";
 import type { Panel } from "./panel";
-import { ReportPanel, reveal } from "./report-panel";
+import { ReportPanel, reveal, showPicture } from "./report-panel";
 import * as protocol from "./report-protocol";
 import type { Server } from "./server";
 
@@ -68,7 +68,7 @@ export function registerProfiling(
       graph: target instanceof Uri ? await share(server, client, target) : undefined,
     });
     if ("failure" in found) return showError(found.failure);
-    panel.show(found.scene);
+    await showPicture(panel, found.scene);
   }
 
   return Disposable.from(

@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import {
+  commands,
   type Disposable,
   type ExtensionContext,
   Range,
@@ -12,6 +13,9 @@ import {
   window,
 } from "vscode";
 import type { Action, PlainRange, Report } from "../report/messages";
+import type { Scene } from "../viewer/picture";
+import { showError } from "./failures";
+import type { Panel } from "./panel";
 
 export type Handlers = Record<string, (...at: number[]) => unknown>;
 
@@ -34,6 +38,12 @@ export async function reveal(uri: Uri, range: PlainRange): Promise<void> {
     selection: new Range(...range),
     viewColumn: visible?.viewColumn ?? ViewColumn.One,
   });
+}
+
+/** The picture opens beside the focus, which from a report would be a narrow third column. */
+export async function showPicture(panel: Panel, scene: Scene): Promise<void> {
+  await commands.executeCommand("workbench.action.focusFirstEditorGroup");
+  panel.show(scene);
 }
 
 export class ReportPanel implements Disposable {
@@ -74,8 +84,7 @@ export class ReportPanel implements Disposable {
     panel.webview.onDidReceiveMessage((message: unknown) => {
       if (!isAction(message)) return;
       if (message.action === "ready") void panel.webview.postMessage(this.report);
-      if (Object.hasOwn(this.handlers, message.action))
-        this.handlers[message.action]?.(...message.at);
+      if (Object.hasOwn(this.handlers, message.action)) void this.handle(message);
     });
     panel.onDidDispose(() => {
       this.panel = this.report = undefined;
@@ -83,6 +92,14 @@ export class ReportPanel implements Disposable {
     });
     panel.webview.html = this.page(panel.webview);
     return panel;
+  }
+
+  private async handle({ action, at }: Action): Promise<void> {
+    try {
+      await this.handlers[action]?.(...at);
+    } catch (error) {
+      await showError(error instanceof Error ? error.message : String(error));
+    }
   }
 
   private page(webview: Webview): string {

@@ -1,8 +1,10 @@
 """What is slow, and what changed, in the real editor."""
 
 import re
+import shutil
+from contextlib import suppress
 
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.support.requirements import ROOT
 from tests.support.shell import eventually
@@ -14,8 +16,10 @@ def page_with(editor, selector):
     """The page of whichever panel holds the selector."""
 
     def find():
-        frames = (frame for frame in editor.page.frames if not frame.is_detached())
-        return next((frame for frame in frames if frame.locator(selector).count()), None)
+        with suppress(Error):  # A panel that is hidden takes its frames with it.
+            return next(
+                (each for each in editor.page.frames if each.locator(selector).count()), None
+            )
 
     return eventually(find)
 
@@ -28,14 +32,15 @@ def take_screenshots(editor, name):
 
 
 def test_a_trace_as_a_table_and_as_a_graphs_colours(editor):
+    shutil.move(editor.folder / "profiles" / "cnn.pt.trace.json", editor.folder / "trace.json")
     editor.open("cnn.py")
     editor.command("View: Close Primary Side Bar")
     editor.command("Render autograd graph")
     page_with(editor, ".node")
 
-    editor.open("cnn.pt.trace.json")
+    editor.open("trace.json")
+    editor.page.locator(".editor-actions").get_by_label("Show profile").click()
     expect(editor.language).to_have_text("Torch profile")
-    editor.page.locator(".codelens-decoration a", has_text="Show profile").click()
     report = page_with(editor, "tbody tr")
     names = report.locator("tbody .name")
     expect(report.locator(".legend")).to_contain_text("Backward")
@@ -79,7 +84,7 @@ def test_from_a_lens_to_the_cause_the_texts_and_the_picture(editor):
     expect(editor.cursor).to_contain_text("Ln 56,")
     take_screenshots(editor, "causes")
 
-    opened.get_by_role("button", name="Side by side", exact=True).click()
+    opened.get_by_role("button", name="Text diff", exact=True).click()
     expect(editor.page.locator(".monaco-diff-editor .line-insert").first).to_be_visible()
     expect(editor.page.locator(".monaco-diff-editor")).to_contain_text(re.compile(r"f32\[2,\s3,"))
     opened.get_by_role("button", name="Show in the graph").click()

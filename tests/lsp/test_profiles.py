@@ -11,8 +11,7 @@ TRACE = EXAMPLES / "profiles" / "cnn.pt.trace.json"
 def test_hover_adds_up_the_op(client):
     hover = client.open(ROWS).hover(ROWS.index("mm"))
     assert hover.startswith("`mm` · rank 2 of 3 by total · **11.5%** of the sum of all rows")
-    assert "| Calls | Total | Mean | Median | Maximum |" in hover
-    assert "| 3 | 12 | 4 | 3 | 8 |" in hover
+    assert "Calls **3** · Total **12** · Mean **4** · Median **3** · Maximum **8**" in hover
     assert "names no unit" in hover
     assert "not self times" in hover
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from torchloupe.analysis.profiles import wording
-from torchloupe.analysis.profiles.names import true_name
+from torchloupe.analysis.profiles.names import ENGINE_PREFIX, true_name
 from torchloupe.analysis.profiles.summary import Op, cost_of, phase_of, summarise
 from torchloupe.ir.profile import Phase, Profile
 
@@ -51,6 +51,8 @@ def columns(profile: Profile) -> list[Column]:
 
 
 def shown_name(op: Op) -> str:
+    if op.name.startswith(ENGINE_PREFIX):  # It would fill the column, and look alike in each row.
+        return f"engine: {op.name.removeprefix(ENGINE_PREFIX)}"
     return op.name if true_name(op.name) == op.name else f"{op.name} (the op {true_name(op.name)})"
 
 

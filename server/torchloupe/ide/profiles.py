@@ -3,7 +3,7 @@
 import heapq
 import re
 from bisect import bisect_right
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -81,9 +81,7 @@ def describe(row: Row) -> str:
         f"{code(op.name)} · rank {op.rank} of {len(summary.ops)} by {measure} · "
         f"**{wording.percent(op.share)}** of {whole}",
         wording.name_note(op.name),
-        "\n".join(
-            f"| {' | '.join(line)} |" for line in (cells, ["--:"] * len(cells), cells.values())
-        ),
+        " · ".join(f"{label} **{figure}**" for label, figure in cells.items()),
         _shapes(op),
         None if op.durations else "A row adds calls up, so the median and maximum are not known.",
         " ".join(wording.caveats(profile)),
@@ -92,11 +90,11 @@ def describe(row: Row) -> str:
 
 
 def _shapes(op: Op) -> str | None:
-    costs: Counter[str] = Counter()
+    costs: dict[str, float] = defaultdict(float)
     for timing in op.timings:
         if timing.shapes:
-            costs[timing.shapes] += cost_of(timing)  # type: ignore[assignment]
-    shown = ", ".join(code(shapes) for shapes, _ in costs.most_common(_MOST_SHAPES))
+            costs[timing.shapes] += cost_of(timing)
+    shown = ", ".join(map(code, heapq.nlargest(_MOST_SHAPES, costs, key=costs.__getitem__)))
     more = f" and {len(costs) - _MOST_SHAPES:,} more" if len(costs) > _MOST_SHAPES else ""
     return f"Input shapes: {shown}{more}" if costs else None
 

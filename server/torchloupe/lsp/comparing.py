@@ -4,6 +4,9 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
 from torchloupe.analysis.diff.causes import Cause
 from torchloupe.analysis.diff.listing import Listing
 from torchloupe.analysis.diff.overlay import changes_overlay
@@ -80,6 +83,13 @@ def _places(cause: Cause) -> tuple[Statement | None, Statement | None]:
     return cause.old or cause.user(0), cause.new or cause.user(1)
 
 
+def _listed(index: int) -> Pair:
+    if not 0 <= index < len(_shown):  # The server has been restarted.
+        message = "This comparison is gone. Compare the graphs again."
+        raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed)
+    return _shown[index]
+
+
 def _listings(pair: Pair, cause: int | None) -> object:
     pairing = pair.comparison.pairing
     listing = Listing(pairing)
@@ -92,7 +102,7 @@ def _listings(pair: Pair, cause: int | None) -> object:
 
 
 async def _aligned(params: Any) -> object:
-    return await asyncio.to_thread(_listings, _shown[params.pair], getattr(params, "cause", None))
+    return await asyncio.to_thread(_listings, _listed(params.pair), getattr(params, "cause", None))
 
 
 def _picture(pair: Pair) -> object:
@@ -107,7 +117,7 @@ def _picture(pair: Pair) -> object:
 
 
 async def _changes_scene(params: Any) -> object:
-    return await asyncio.to_thread(_picture, _shown[params.pair])
+    return await asyncio.to_thread(_picture, _listed(params.pair))
 
 
 REQUESTS = {"compare": _compare, "aligned": _aligned, "changesScene": _changes_scene}

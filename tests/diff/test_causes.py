@@ -150,6 +150,12 @@ def test_a_new_input_does_not_move_the_others():
     assert check(SCRIPT, ("graph(", "graph(%new : int, ")) == [(None, "%new", "added input int")]
 
 
+def test_inputs_that_change_places_are_one_cause():
+    before = edited(SCRIPT, ("%b : Float(4, 6)", "%b : Float(6)"))
+    swap = ("%a : Float(4, 6), %b : Float(6)", "%b : Float(6), %a : Float(4, 6)")
+    assert check(before, swap) == [("%a", "%a", "position of input: 0 → 1")]
+
+
 def test_a_change_before_a_cut_is_found():
     cut = LAZY[: LAZY.index("aten::sub")]
     assert check(LAZY, (LAZY, cut), ("value=2", "value=3")) == [("%3", "%3", "constant 2 → 3")]

@@ -106,8 +106,9 @@ class _Reader:
     def saved(self, node: Node) -> Essence:
         if node.kind == "input" and [node.label] == [value.name for value in node.outputs]:
             return self._input(node)
-        if node.kind in ("parameter", "input") and not node.attributes and "::" not in node.label:
-            return Essence(node.kind, node.label)
+        is_op_too = "::" in node.label or _HLO_NUMBER.match(node.attributes)
+        if node.kind in ("parameter", "input") and not is_op_too:
+            return Essence(node.kind, _joined([node.label, node.attributes]))
         if _LAZY_ROOT.search(node.attributes):
             return self.lazy(node)
         return self.hlo(node)

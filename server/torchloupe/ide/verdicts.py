@@ -9,6 +9,7 @@ from torchloupe.ir.wording import counted, shorten
 _LONGEST_SUMMARY = 110
 _SHARE_OF_RELATED = 0.3
 _FEW_CAUSES = 3
+_FEW_OPS = 10
 
 
 def is_recompilation(pair: Pair) -> bool:
@@ -81,10 +82,14 @@ def _hashes_differ(pair: Pair) -> bool:
 
 
 def _are_related(comparison: Comparison) -> bool:
+    """Whether one is a version of the other. Any two graphs have inputs and constants in common."""
     pairing = comparison.pairing
     alike = sum(
-        old.essence.op == new.essence.op and not pairing.rewiring(old, new)
+        bool(old.operands) and old.essence.op == new.essence.op and not pairing.rewiring(old, new)
         for old, new in pairing.pairs()
     )
-    size = max(len(pairing.left.statements), len(pairing.right.statements))
-    return len(comparison.causes) <= _FEW_CAUSES or alike >= _SHARE_OF_RELATED * size
+    sizes = [
+        sum(bool(s.operands) for s in side.statements) for side in (pairing.left, pairing.right)
+    ]
+    size = min(sizes) if pairing.is_cut_off else max(sizes)
+    return alike >= _SHARE_OF_RELATED * size or (size < _FEW_OPS and len(comparison.causes) == 1)

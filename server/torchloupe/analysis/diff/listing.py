@@ -51,7 +51,7 @@ class Listing:
     def _unspelt(self, statement: Statement) -> Iterator[str]:
         """What is noise on every line, and so is written only where the two differ in it."""
         other = self._pairing.partners.get(statement, statement)
-        if statement.essence.position != other.essence.position:
+        if self._pairing.goes_by_position and statement.essence.position != other.essence.position:
             yield f"position={statement.essence.position}"
         if statement.branch != other.branch:
             yield f"block={statement.branch}"

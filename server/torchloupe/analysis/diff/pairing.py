@@ -80,7 +80,7 @@ class Pairing:
         if before != after:
             has_moved = self.goes_by_position and before.position != after.position
             is_other = (before.details, before.is_result) != (after.details, after.is_result)
-            cost += 2 if before.op != after.op else is_other + 2 * has_moved
+            cost += 2 if before.op != after.op else is_other + has_moved
         return cost + (old.types != new.types or old.branch != new.branch)
 
     def cost_of_unpaired(self, side: Program) -> int:

@@ -98,7 +98,13 @@ def _parts(change: Change) -> Iterator[str]:
     if "output" in aspects:
         yield f"{of} is {'now' if new.essence.is_result else 'no longer'} an output"
     if "position" in aspects:
-        yield f"input moved from position {old.essence.position} to {new.essence.position}"
+        positions = old.essence.position, new.essence.position
+        has_stayed = positions[0] == positions[1]
+        yield (
+            "inputs moved past it"
+            if has_stayed
+            else "position of input: {} → {}".format(*positions)
+        )
     if "block" in aspects:
         yield f"{of} moved to another block"
 

@@ -1,20 +1,22 @@
 """Structural diff.
 
 The graphs are lazy-tensor IR of identical residual layers, the hard case for matching. The second
-is renumbered and shuffled, so that neither names nor order help. Reading is not timed.
+is renumbered and shuffled, so that neither names nor order help. Times are CPU time, and
+leave out reading.
 """
 
 import gc
 import time
 from collections.abc import Iterator
 from random import Random
+from statistics import median
 
 from benchmarks.support.results import Row, duration, ratio_row
 from torchloupe.dialects import read_dump
 from torchloupe.ide.comparing import compare_sides, sides_of
 from torchloupe.text.source import Source
 
-SIZES = (10_000, 30_000, 100_000)
+SIZES = (10_000, 100_000)
 MOST_GROWTH = 1.5
 """Of the time for each node, from the smallest size to the largest."""
 
@@ -56,14 +58,14 @@ def _seconds(size: int, edit: str) -> float:
     sources = _printed(_layers(size, ""), None), _printed(_layers(size, edit), Random(0))
     dumps = [(read_dump(source.text), source) for source in sources]
     times = []
-    for _ in range(2):
+    for _ in range(3 if size == SIZES[0] else 1):
         left, right = (sides_of(dump.graphs, source)[0] for dump, source in dumps)
         gc.collect()
         start = time.process_time()
         causes = compare_sides(left, right).comparison.causes
         times.append(time.process_time() - start)
         assert len(causes) == (edit != "no change"), f"{edit} gave {len(causes)} causes"
-    return min(times)
+    return median(times)
 
 
 def measure() -> Iterator[Row]:

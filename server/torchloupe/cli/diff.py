@@ -1,6 +1,5 @@
 """`torchloupe diff`."""
 
-import gc
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -21,6 +20,7 @@ from torchloupe.ide.graph_files import read_graphs
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.wording import counted
 from torchloupe.text.decoding import read_text
+from torchloupe.text.pacing import COLLECTOR_PAUSED
 
 _USUAL_TOP = 20
 _MOST_NAMES = 6
@@ -29,9 +29,8 @@ _MOST_NAMES = 6
 def diff(
     left: Path, right: Path | None, graphs: Sequence[int] | None, *, as_json: bool, top: int | None
 ) -> int:
-    # All that is built lives until the command ends, so sweeping it is wasted time.
-    gc.disable()
-    pairs, unpaired = _compare([left, right] if right else [left], graphs)
+    with COLLECTOR_PAUSED:
+        pairs, unpaired = _compare([left, right] if right else [left], graphs)
     if as_json:
         comparisons = [
             report(pair, top) | {"nearer": pair.nearer and report(pair.nearer, top)}

@@ -14,6 +14,7 @@ from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Graph
 from torchloupe.ir.saved import from_json, to_json
 from torchloupe.ir.wording import shorten
+from torchloupe.text.pacing import COLLECTOR_PAUSED
 from torchloupe.text.source import Source
 
 _LONGEST_NAME = 60
@@ -73,7 +74,8 @@ def compare_sides(left: Side, right: Side) -> Pair:
     if (left.source is None) != (right.source is None):
         # A saved graph holds less than its dump, so only that much can be compared.
         left, right = (Side(from_json(to_json([s.graph]))[0], s.title) for s in (left, right))
-    return Pair(left, right, compare(left.program, right.program))
+    with COLLECTOR_PAUSED:
+        return Pair(left, right, compare(left.program, right.program))
 
 
 def compare_steps(sides: Sequence[Side]) -> Iterator[Pair]:

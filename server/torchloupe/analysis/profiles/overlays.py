@@ -57,7 +57,8 @@ def lay_over(profile: Profile, graphs: Sequence[Graph]) -> Colouring:
         if any(amounts.values())
     ]
     timed = len({node for overlay in overlays for node in overlay.amounts})
-    how = f"{timed:,} of {counted(len(nodes), 'op')} matched by {method}"
+    # `AccumulateGrad` has no number.
+    how = f"{timed:,} of {counted(len(numbered if offsets else nodes), 'op')} matched by {method}"
     if offsets:
         how += " (shifted until the ops agree)" if offsets != [0] else ""
         how += f", mean of {len(offsets):,} steps" if len(offsets) > 1 else ""

@@ -1,10 +1,13 @@
+import json
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.networks import tower
 from tests.support.requirements import EXAMPLES, program
 from tests.support.shell import torchloupe
+from torchloupe.ir.saved import to_json
 
 DUMP = EXAMPLES / "dumps/encoder-torchscript.txt"
 
@@ -48,3 +51,20 @@ def test_a_label_stays_text_in_dot(tmp_path, label):
     torchloupe("render", "in.gv", "-o", "out.gv", cwd=tmp_path)
     svg = subprocess.check_output([program("dot"), "-Tsvg", tmp_path / "out.gv"])
     assert [text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")] == [label]
+
+
+def test_an_image_of_a_large_graph_is_grouped_and_depth_opens_it(tmp_path):
+    program("dot")
+    (tmp_path / "saved.json").write_text(json.dumps(to_json([tower(80)])))
+
+    def texts(*options):
+        torchloupe("render", "saved.json", "-o", "graph.svg", *options, cwd=tmp_path)
+        return [
+            text.text for text in ElementTree.parse(tmp_path / "graph.svg").findall(".//{*}text")
+        ]
+
+    closed = texts("--depth", "0")
+    assert "layers.0\N{EN DASH}79 ×80" in closed and "GeluBackward0" not in closed
+    assert texts().count("GeluBackward0") == 1
+    torchloupe("render", "saved.json", "-o", "graph.gv", cwd=tmp_path)
+    assert (tmp_path / "graph.gv").read_text().count("GeluBackward0") == 80

@@ -11,6 +11,10 @@ def selected(editor):
     return editor.panel.locator(".selected > .title")
 
 
+def return_to(editor, name):
+    editor.page.get_by_role("tab", name=name).first.click()
+
+
 def line_of(path, text):
     return next(n for n, line in enumerate(path.read_text().splitlines(), 1) if text in line)
 
@@ -20,16 +24,16 @@ def test_a_dump_and_its_picture_follow_each_other(editor):
     editor.open(DUMP)
     editor.command("Show graph")
     editor.node("aten::addmm").click()
+    return_to(editor, DUMP)
     expect(editor.cursor).to_contain_text(f"Ln {line_of(path, 'aten::addmm')}, Col 3")
 
-    editor.open(DUMP)
     editor.go_to_last(f"dumps/{DUMP}", "mean")
     expect(selected(editor)).to_have_text("aten::mean")
 
     editor.panel.get_by_label("Zoom in").click()
     stage = editor.panel.locator(".canvas > g")
     place = stage.get_attribute("transform")
-    editor.open(DUMP)
+    return_to(editor, DUMP)
     editor.page.keyboard.type("edi")
     expect(editor.node("aten::mediean")).to_be_attached()
     expect(stage).to_have_attribute("transform", place)
@@ -40,8 +44,8 @@ def test_a_model_and_its_picture_follow_each_other(editor):
     editor.open("cnn.py")
     editor.command("Render autograd graph")
     editor.node("MeanBackward1").click()
+    return_to(editor, "cnn.py")
     expect(editor.cursor).to_contain_text(f"Ln {line_of(path, '.mean(')}, Col 1")
-    editor.open("cnn.py")
     editor.go_to(line_of(path, "self.stem("), 9)
     expect(selected(editor)).to_have_text("ReluBackward0")
 
@@ -55,7 +59,7 @@ def test_a_saved_graph_opens_and_is_still_there_after_a_reload(editor):
     search.fill("softmax")
     search.press("Enter")
     expect(selected(editor)).to_contain_text("aten::softmax")
-    editor.open("saved.json")
+    return_to(editor, "saved.json")
     editor.command("Developer: Reload Window")
     expect(search).to_have_value("")
     expect(selected(editor)).to_contain_text("aten::softmax")

@@ -10,6 +10,7 @@ from torchloupe.export.columns import Columns
 from torchloupe.export.titles import picture_name
 from torchloupe.ir.graph import Graph, Node
 from torchloupe.ir.overlay import Overlay
+from torchloupe.text.pacing import COLLECTOR_PAUSED
 from torchloupe.text.span import Span
 
 
@@ -21,6 +22,11 @@ def scene(
     overlays: Sequence[Overlay] = (),
 ) -> dict[str, Any]:
     """It opens on the innermost picture at the cursor, in the colours of the first overlay."""
+    with COLLECTOR_PAUSED:
+        return {"title": title, "caption": caption, **_contents(graphs, cursor, overlays)}
+
+
+def _contents(graphs: Sequence[Graph], cursor: int, overlays: Sequence[Overlay]) -> dict[str, Any]:
     marks = {node: mark for overlay in overlays for node, mark in overlay.categories.items()}
     outlined = {graph: outlines(graph, marks) for graph in graphs}
     pictures = [(graph, outline) for graph in graphs for outline in outlined[graph]]
@@ -32,8 +38,6 @@ def scene(
     colourist = Colourist(numbers)
     places = {graph: place for place, graph in enumerate(graphs)}
     return {
-        "title": title,
-        "caption": caption,
         "pictures": [
             {
                 "name": picture_name(graph, outline, is_alone=len(graphs) == 1),

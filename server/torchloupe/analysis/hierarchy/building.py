@@ -172,10 +172,11 @@ class _Builder:
         return whole
 
     def _in_order(self, units: list[Item]) -> list[Item]:
-        """In the order of execution, but with work on weights alone put off until it is needed."""
+        """In the order of execution. Where that is not known, work on weights alone is put off."""
         numbers = {unit: _sequence_number(unit) for unit in units}
         if sum(number >= 0 for number in numbers.values()) * 2 > len(units):
             units = sorted(units, key=numbers.__getitem__)
+            return [units[position] for position in feeders_first(wiring(units), range(len(units)))]
         waits = [
             not unit.feeders and len(self._users.get(unit, ())) == 1 and self._is_weighted(unit)
             for unit in units

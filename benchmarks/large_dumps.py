@@ -41,7 +41,7 @@ def _opening(text: str, parse: float) -> Iterator[Row]:
             first = server.ask("hover", position=position)
             hovers.append(time.perf_counter() - start)
             indexes.append(server.diagnostics() - start)
-            server.ask("codeLens")  # It waits for all analysis.
+            server.wait_for_analysis()
             if not first or first != server.ask("hover", position=position):
                 raise RuntimeError(f"The first hover at {position} is not the index's.")
     worst, index = max(hovers), statistics.median(indexes)

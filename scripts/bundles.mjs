@@ -47,6 +47,7 @@ export function bundleExtension() {
     external: ["vscode"],
     define: {
       DUMP_MARKER: constant("dialects", "MARKER"),
+      HUGE_DOCUMENT: constant("lsp.versions", "HUGE"),
       PROFILE_MARKER: constant("dialects.profile", "MARKER"),
       TERMINAL_CODE: constant("text.wrappers", "TERMINAL_CODE"),
       MODEL_MARKER: constant("runner.discovery", "MARKER"),

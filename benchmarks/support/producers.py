@@ -75,8 +75,12 @@ def lazy(layers: int) -> object:
     import torch._lazy.ts_backend
 
     torch._lazy.ts_backend.init()
-    result = _forward(*(each.detach().to("lazy") for each in _tensors(layers)))
-    return torch._C._lazy._get_tensors_text([result])
+    x, *weights = (each.detach().to("lazy") for each in _tensors(layers))
+    x = x.sum(0)
+    # The feed-forward parts alone: the lazy backend leaves attention to the CPU.
+    for up, down in zip(weights[2 :: len(_WEIGHTS)], weights[3 :: len(_WEIGHTS)], strict=True):
+        x = x + (x @ up.t()).relu() @ down.t()
+    return torch._C._lazy._get_tensors_text([x])
 
 
 def dot(layers: int) -> object:
@@ -86,9 +90,31 @@ def dot(layers: int) -> object:
     return make_dot(_forward(*_tensors(layers))).source
 
 
+def _hlo_constant(rows: int) -> object:
+    import jax
+    import numpy
+
+    table = numpy.random.default_rng(0).random((rows, 1000), "float32")
+    module = jax.jit(lambda x: x * table).lower(table).compiler_ir("hlo")
+    return module.as_hlo_text(print_large_constants=True)  # type: ignore[union-attr]
+
+
+def _torchscript_uses(count: int) -> object:
+    import torch
+
+    def forward(x: Any, total: Any) -> Any:
+        for _ in range(count):
+            total = total * x
+        return total
+
+    return torch.jit.trace(forward, (torch.zeros(2, 3), torch.ones(2, 3)), check_trace=False).graph
+
+
 PRODUCERS: dict[str, Callable[[int], object]] = {
     "hlo": lambda layers: _lowered(layers).as_text("hlo", debug_info=True),
     "optimised-hlo": lambda layers: _lowered(layers).compile().as_text(),
+    "hlo-constant": _hlo_constant,
+    "torchscript-uses": _torchscript_uses,
     "mlir": lambda layers: _lowered(layers).as_text(debug_info=True),
     **{each.__name__: each for each in (torchscript, fx, lazy, dot)},
 }

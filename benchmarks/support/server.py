@@ -81,6 +81,10 @@ class Server:
     def ask(self, feature: str, **params: object) -> Any:
         return self.request(f"textDocument/{feature}", textDocument={"uri": URI}, **params)
 
+    def wait_for_analysis(self) -> None:
+        """A call hierarchy shows inferred types, so its answer comes only then."""
+        self.ask("prepareCallHierarchy", position={"line": 0, "character": 0})
+
     @property
     def has_diagnostics(self) -> bool:
         return not self._diagnostics.empty()

@@ -5,6 +5,7 @@ import { Answers } from "./answers";
 import { registerComparing } from "./comparing";
 import { watchDumps } from "./dump-watcher";
 import { giveInputs } from "./give-inputs";
+import { registerLargeDump } from "./large-dump";
 import { registerModels } from "./models";
 import { Panel } from "./panel";
 import { registerProfiling } from "./profiling";
@@ -26,6 +27,7 @@ export function activate(context: ExtensionContext): void {
     watchDumps(server, context.workspaceState),
     registerModels(context, server, panel, answers),
     registerShowGraph(server, panel),
+    registerLargeDump(context, server),
     registerProfiling(context, server, panel),
     registerComparing(context, server, panel),
     commands.registerCommand("torchloupe.giveInputs", (...lens: unknown[]) =>

@@ -1,10 +1,12 @@
 /** Starts the language server when it is first needed, and sends it only the dumps. */
 
 import {
+  CancellationError,
   type Disposable,
   type ExtensionContext,
   languages,
   type LogOutputChannel,
+  Position,
   type TextDocument,
   workspace,
 } from "vscode";
@@ -21,6 +23,8 @@ import { showNoPython } from "./failures";
 import { serverPython } from "./interpreter";
 import { DUMP_LANGUAGES, mayHaveGainedDump, mayHoldDump, TEXT_LANGUAGES } from "./markers";
 import { giveInputs } from "./protocol";
+
+declare const HUGE_DOCUMENT: number;
 
 const SELECTOR = [...DUMP_LANGUAGES, ...TEXT_LANGUAGES].map((language) => ({ language }));
 
@@ -146,6 +150,12 @@ export class Server implements Disposable {
       didChange: async (event, next) => {
         if (this.sent.has(event.document)) await next(event);
         else if (mayHaveGainedDump(event)) await this.send(client(), event.document);
+      },
+      // With no answer for the whole, the editor goes on asking for each screen.
+      provideDocumentSemanticTokens: (document, token, next) => {
+        const length = document.offsetAt(new Position(document.lineCount, 0));
+        if (length >= HUGE_DOCUMENT) throw new CancellationError();
+        return next(document, token);
       },
       didClose: async (document, next) => {
         if (this.sent.delete(document)) await next(document);

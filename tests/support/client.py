@@ -23,7 +23,7 @@ def text_range(text, start, end, encoding="utf-16"):
 
 
 class Client:
-    def __init__(self, command=COMMAND, encoding="utf-16", **popen):
+    def __init__(self, command=COMMAND, encoding="utf-16", capabilities=(), **popen):
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen
         )
@@ -32,7 +32,7 @@ class Client:
         self._inbox = queue.Queue()
         self._unclaimed = []
         threading.Thread(target=self._receive, daemon=True).start()
-        capabilities = {"general": {"positionEncodings": [encoding]}}
+        capabilities = {"general": {"positionEncodings": [encoding]}, **dict(capabilities)}
         reply = self.request("initialize", processId=None, rootUri=None, capabilities=capabilities)
         self.capabilities = reply["capabilities"]
         self.notify("initialized")
@@ -51,6 +51,9 @@ class Client:
         id = next(self._ids)
         self._send({"id": id, "method": method, "params": params})
         return id
+
+    def reply(self, id):
+        self._send({"id": id, "result": None})
 
     def reply_to(self, id):
         return self.wait_for(lambda message: message.get("id") == id and "method" not in message)
@@ -124,6 +127,9 @@ class Document:
         self.client.notify(
             "textDocument/didChange", textDocument=identifier, contentChanges=[change]
         )
+
+    def close(self):
+        self.client.notify("textDocument/didClose", textDocument={"uri": self.uri})
 
     def diagnostics(self):
         def is_current(message):

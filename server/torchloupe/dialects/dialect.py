@@ -47,6 +47,8 @@ class Dialect:
     """A word that stands after a graph if `connect` ties it to the one before."""
     preludes: tuple[str, ...] = ()
     """Match the start of a line above a graph with no header, that no graph reaches across."""
+    function: re.Pattern[str] | None = None
+    """Without skimming: finds the `indent` and `name` of a function that ends at a brace."""
     skimming: Skimming | None = None
     """Without it, a large graph is read whole before any answer, and after each edit."""
 

@@ -57,6 +57,9 @@ class Skimming:
     """Put around statements, these make a graph with one more statement on each side."""
     abridge: Callable[[str, Span, Sequence[Span], str], Iterable[Edit]]
     """Cuts down a long head or mark, but for some spans, and for what an excerpt's text needs."""
+    function_noun: str = "function"
+    entry: str = ""
+    """Put before a function, this makes it the graph's entry."""
     read_lean: Callable[[Window], Graph] | None = None
     """Reads just what shape inference needs, for a format that has it."""
 

@@ -11,12 +11,16 @@ from torchloupe.ide.inputs import Answers
 from torchloupe.lsp.memory import give_back_memory
 from torchloupe.lsp.progress import Progress
 from torchloupe.lsp.snapshots import Snapshot, to_position
-from torchloupe.lsp.versions import FaultError, Version
+from torchloupe.lsp.versions import Version
+from torchloupe.lsp.work import FaultError
 from torchloupe.text.pacing import StaleError
 from torchloupe.text.positions import Encoding, Position
 from torchloupe.text.source import Source
 
 __all__ = ["Documents", "Snapshot"]
+
+_SECONDS_AFTER_AN_EDIT = 0.1
+_INFERENCE_WAITS_LONGER = 4
 
 _Result = TypeVar("_Result")
 
@@ -102,10 +106,15 @@ class Documents:
             if not version.is_large:
                 publish(await version.whole())
                 return
+            # What the editor asks for straight after an edit goes first, and so does the next key.
+            pause = _SECONDS_AFTER_AN_EDIT if version.latest_index else 0
+            await version.index()
+            await asyncio.sleep(pause)
             # Shapes take longer than names, and their problems follow in a second list.
             is_late = (await version.checked()).needs_inference and version.is_huge
             if is_late:
                 publish(await version.problems())
+                await asyncio.sleep(_INFERENCE_WAITS_LONGER * pause)
             await version.analysed()
             publish(await version.problems())
             if is_late:

@@ -6,6 +6,7 @@ from torchloupe.ide.detection import detect
 from torchloupe.ide.inputs import check_answer
 from torchloupe.ir.failure import Failure
 from torchloupe.lsp import comparing, models, pictures, profiling
+from torchloupe.lsp.large_dumps import LargeDumps
 from torchloupe.lsp.server import Server
 
 
@@ -43,6 +44,7 @@ def add_requests(server: Server) -> None:
         **pictures.REQUESTS,
         **profiling.REQUESTS,
         **comparing.REQUESTS,
+        **LargeDumps(server).requests,
     }
     for name, handler in handlers.items():
         server.feature(f"torchloupe/{name}")(handler)

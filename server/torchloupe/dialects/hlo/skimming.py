@@ -81,4 +81,6 @@ SKIMMING = Skimming(
         "\n  frame.1 = f32[] parameter(1)\n}",
     ),
     abridge=_abridge,
+    function_noun="computation",
+    entry="ENTRY ",
 )

@@ -22,6 +22,9 @@ MLIR = Dialect(
         r"(?:\"[a-z_]\w*\.[\w.]+\"\(|call\s@|[a-z_]\w*\.[\w.]+(?:\s?\(?[%@]|\sdense<))",
     ),
     read=read,
+    function=re.compile(
+        rf"\n(?P<indent> {{0,2}})func\.func (?:\w+ )?(?P<name>{SYMBOL})(?=\(.*\{{\n)"
+    ),
     name=re.compile(r"[%@](?P<stem>\d+|[^\W\d][\w.$-]*)(?:#\d+)?"),
     tokens=any_of(
         r"(?P<comment>//.*)",

@@ -1,0 +1,84 @@
+"""Work on one text that runs in threads, shows its progress, and can be called off."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar, cast
+
+from torchloupe.lsp.progress import Progress, Stage
+from torchloupe.text.pacing import StaleError, watched_by
+
+_Result = TypeVar("_Result")
+_Outcome = tuple[object, type[BaseException] | None]
+
+
+class FaultError(Exception):
+    def __init__(self) -> None:
+        super().__init__("torchloupe failed on this document. Its log has the traceback.")
+
+
+class Work:
+    """Once it is retired, what is running or is asked for raises `StaleError`."""
+
+    def __init__(self, uri: str, length: int, progress: Progress) -> None:
+        self.uri = uri
+        self._length, self._progress = length, progress
+        self._is_stale = False
+        self._jobs: dict[str, asyncio.Future[_Outcome]] = {}
+
+    @property
+    def jobs(self) -> "list[asyncio.Future[_Outcome]]":
+        return list(self._jobs.values())
+
+    def retire(self) -> None:
+        self._is_stale = True
+
+    async def run(self, work: Callable[..., _Result], *arguments: object) -> _Result:
+        """For short work. In a thread, a slow answer does not hold up the quick ones behind it."""
+        with watched_by(self._stop_if_stale):
+            return await asyncio.to_thread(work, *arguments)
+
+    async def once(self, doing: str, work: Callable[[], _Result]) -> _Result:
+        """For long work. All who ask for the same `doing` share one result."""
+        self._stop_if_stale()
+        if doing not in self._jobs:
+            self._jobs[doing] = self._start(Stage(doing, self.uri, self._length), work)
+        # A request that is cancelled leaves the work running for the others.
+        result, error = await asyncio.shield(self._jobs[doing])
+        if error:
+            raise error()
+        return cast(_Result, result)
+
+    def _stop_if_stale(self, _offset: int | None = None) -> None:
+        if self._is_stale:
+            raise StaleError
+
+    def _start(self, stage: Stage, work: Callable[[], object]) -> "asyncio.Future[_Outcome]":
+        loop = asyncio.get_running_loop()
+        job: asyncio.Future[_Outcome] = loop.create_future()
+
+        def watch(offset: int | None) -> None:
+            if self._is_stale:
+                raise StaleError
+            if offset is not None:
+                stage.offset = offset
+
+        def run() -> None:
+            outcome: _Outcome
+            try:
+                with watched_by(watch):
+                    outcome = work(), None
+            except StaleError:
+                outcome = None, StaleError
+            except Exception:
+                logging.exception("%s %s failed", stage.doing, self.uri)
+                outcome = None, FaultError
+            with suppress(RuntimeError):  # The server has shut down.
+                loop.call_soon_threadsafe(job.set_result, outcome)
+
+        # A pool would keep the server from ending, and let one document hold up another.
+        threading.Thread(target=run, daemon=True).start()
+        self._progress.show(stage, job)
+        return job

@@ -1,0 +1,33 @@
+from playwright.sync_api import expect
+
+from tests.support import large_dumps
+from tests.support.requirements import ROOT
+
+
+def test_a_file_that_the_editor_keeps_to_itself_opens_by_computation(editor):
+    text = large_dumps.hlo(150_000)
+    assert len(text) > 50 * 2**20
+    (editor.folder / "module.txt").write_text(text)
+    editor.page.locator(".explorer-folders-view .monaco-list-row", has_text="module.txt").click(
+        button="right"
+    )
+    editor.page.wait_for_timeout(500)  # A menu ignores the mouse at first.
+    editor.page.get_by_role("menuitem", name="Open large dump").click()
+    expect(editor.quick_input).to_contain_text("entry computation of jit_f", timeout=120_000)
+    editor.page.screenshot(path=ROOT / "build" / "screenshots" / "large-dump-list.png")
+    editor.choose("sum.149999")
+    expect(editor.language).to_have_text("HLO")
+    editor.page.wait_for_selector('.monaco-editor.focused[data-uri*="sum.149999"]')
+    editor.page.locator(".view-line >> text=add.149999").click()
+    expect(editor.hover()).to_contain_text("f32[]")
+
+
+def test_a_computation_opens_in_the_viewer(editor):
+    (editor.folder / "module.txt").write_text(large_dumps.hlo(1000))
+    editor.command("Open large dump")
+    expect(editor.quick_input).to_contain_text("module.txt")
+    editor.answer(str(editor.folder / "module.txt"))
+    row = editor.quick_input.locator(".monaco-list-row", has_text="sum.1").first
+    row.hover()
+    row.get_by_label("Show graph").click()
+    expect(editor.node("add")).to_contain_text("f32[]")

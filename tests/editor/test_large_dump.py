@@ -1,13 +1,26 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import large_dumps
 from tests.support.requirements import ROOT
 
 
+@pytest.fixture
+def folder(request, tmp_path):
+    (tmp_path / "module.txt").write_text(large_dumps.hlo(request.param))
+    (tmp_path / "small.txt").write_text(large_dumps.hlo(1))
+    return tmp_path
+
+
+def wait_for_extension(editor):
+    editor.open("small.txt")
+    expect(editor.language).to_have_text("HLO")
+
+
+@pytest.mark.parametrize("folder", [150_000], indirect=True)
 def test_a_file_that_the_editor_keeps_to_itself_opens_by_computation(editor):
-    text = large_dumps.hlo(150_000)
-    assert len(text) > 50 * 2**20
-    (editor.folder / "module.txt").write_text(text)
+    assert (editor.folder / "module.txt").stat().st_size > 50 * 2**20
+    wait_for_extension(editor)
     editor.page.locator(".explorer-folders-view .monaco-list-row", has_text="module.txt").click(
         button="right"
     )
@@ -22,8 +35,9 @@ def test_a_file_that_the_editor_keeps_to_itself_opens_by_computation(editor):
     expect(editor.hover()).to_contain_text("f32[]")
 
 
+@pytest.mark.parametrize("folder", [1000], indirect=True)
 def test_a_computation_opens_in_the_viewer(editor):
-    (editor.folder / "module.txt").write_text(large_dumps.hlo(1000))
+    wait_for_extension(editor)
     editor.command("Open large dump")
     expect(editor.quick_input).to_contain_text("module.txt")
     editor.answer(str(editor.folder / "module.txt"))

@@ -9,6 +9,7 @@ from torchloupe.dialects import DIALECTS, read_dump
 from torchloupe.dialects.dialect import Dialect
 from torchloupe.index import searching
 from torchloupe.index.document import Index
+from torchloupe.index.eliding import calls_in
 from torchloupe.index.parts import Part
 from torchloupe.index.scopes import Scopes
 from torchloupe.text.pacing import checkpoint, counted_from
@@ -162,7 +163,7 @@ def _callees(scopes: Scopes, caller: Span, size: int) -> list[Span]:
     seen: set[str] = set()
     callers = [caller]
     while callers:
-        names = {name for span in callers for name in scopes.skimming.calls(scopes.text, *span)}
+        names = {name for span in callers for name in calls_in(scopes, span)}
         callers = []
         for _, start in searching.functions(scopes, names - seen):
             span = scopes.extent(start)

@@ -35,6 +35,9 @@ class Checked(NamedTuple):
 
 def check(scopes: Scopes, section: Span) -> Checked:
     nodes = 0
+    for number in range(len(scopes.pages)):  # These take little time, and spare requests most.
+        checkpoint()
+        scopes.marks(number)
     for number in range(len(scopes.pages)):
         checkpoint(scopes.pages.starts[number])
         summary = summary_of(scopes, number)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from torchloupe.index import searching
+from torchloupe.index.eliding import mentioned_in
 from torchloupe.index.names import names_in
 from torchloupe.index.scopes import FUNCTIONS, Scopes
 from torchloupe.index.selecting import Selection
@@ -35,7 +36,7 @@ def select_cursor(selection: Selection, offset: int, reach: Reach) -> None:
         _add_function(selection, stem, reach.users)
     if stem in names.used:
         homes = selection.add_definitions([stem], unit)
-    elif stem and not names.defines(stem) and stem in skimming.mentions(text, *unit):
+    elif stem and not names.defines(stem) and stem in mentioned_in(scopes, unit):
         homes = selection.add_mentioned([stem], unit)
     else:
         homes = []

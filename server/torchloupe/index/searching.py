@@ -1,25 +1,29 @@
 """Finds where names are defined and used. The index only says which pages need no search."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
+from torchloupe.index.eliding import calls_in, worth_searching
 from torchloupe.index.names import names_in
+from torchloupe.index.runs import runs
 from torchloupe.index.scopes import Page, Scopes
-from torchloupe.index.summaries import defined_in
+from torchloupe.index.summaries import defined_in, summary_of
 from torchloupe.text.span import Span
 
 # Searching the whole text for more names than this takes longer than listing its definitions.
 _MOST_NAMES_TO_SEARCH = 8
+_MOST_HITS_ONE_BY_ONE = 100
 
 
 def _hits(scopes: Scopes, word: str, within: Span, *, backwards: bool = False) -> Iterator[Span]:
     """Where it stands whole. A word is a name, with the sigil if its kind must have one."""
     text, pattern = scopes.text, scopes.skimming.name
-    start, end = within
-    while (at := (text.rfind if backwards else text.find)(word, start, end)) >= 0:
-        found = pattern.match(text, at)
-        if found and found.end() == at + len(word):
-            yield Span(at, found.end())
-        start, end = (start, at) if backwards else (at + len(word), end)
+    for start, end in list(worth_searching(scopes, within))[:: -1 if backwards else 1]:
+        while (at := (text.rfind if backwards else text.find)(word, start, end)) >= 0:
+            found = pattern.match(text, at)
+            if found and found.end() == at + len(word):
+                yield Span(at, found.end())
+            start, end = (start, at) if backwards else (at + len(word), end)
 
 
 def _part(scopes: Scopes, number: int, within: Span) -> Span:
@@ -88,9 +92,7 @@ def mentions(scopes: Scopes, word: str, within: Span) -> Iterator[Span]:
 
 
 def uses_in(scopes: Scopes, unit: Span, word: str, *, is_function: bool) -> int:
-    names = (
-        scopes.skimming.calls(scopes.text, *unit) if is_function else names_in(scopes, unit).used
-    )
+    names = calls_in(scopes, unit) if is_function else names_in(scopes, unit).used
     return names.count(word.lstrip("%"))
 
 
@@ -98,15 +100,26 @@ def count_uses(scopes: Scopes, word: str, within: Span, *, is_function: bool) ->
     """None if the name is defined again there. `within` is whole units."""
     name, pages, total = word.lstrip("%"), scopes.pages, 0
     for number in pages.numbers(within):
-        page, (start, end) = pages.notes[number], pages.starts[number : number + 2]
-        if page.summary and within.start <= start and end <= within.end:
-            if not is_function and name in (page.defined or ()):
-                return None
-            total += (page.summary.calls if is_function else page.summary.uses).get(name, 0)
-        elif _may_mention(page, name):
-            hits = _hits(scopes, word, _part(scopes, number, within))
-            for unit in {scopes.unit_at(hit.start) for hit in hits}:
-                if not is_function and names_in(scopes, unit).defines(name):
-                    return None
-                total += uses_in(scopes, unit, word, is_function=is_function)
+        page = pages.notes[number]
+        if not _may_mention(page, name):
+            continue
+        part = _part(scopes, number, within)
+        is_whole = part == pages.span(number)
+        hits = []
+        if not (is_whole and page.summary):
+            hits = list(islice(_hits(scopes, word, part), _MOST_HITS_ONE_BY_ONE))
+        is_many = len(hits) == _MOST_HITS_ONE_BY_ONE
+        if is_whole and (is_many or (page.summary and not hits)):
+            summary = summary_of(scopes, number)
+            total += (summary.calls if is_function else summary.uses).get(name, 0)
+            is_defined = name in (page.defined or ())
+        elif is_function:
+            total += calls_in(scopes, part).count(name) if hits else 0
+        else:
+            units = {scopes.unit_at(hit.start) for hit in hits} if not is_many else ()
+            found = [*runs(scopes, part)] if is_many else [names_in(scopes, each) for each in units]
+            total += sum(each.used.count(name) for each in found)
+            is_defined = any(name in each.defined for each in found)
+        if not is_function and is_defined:
+            return None
     return total

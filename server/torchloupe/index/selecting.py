@@ -4,7 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from torchloupe.index import searching
-from torchloupe.index.eliding import SHORTEST_ELIDED, elisions
+from torchloupe.index.eliding import (
+    SHORTEST_ELIDED,
+    calls_in,
+    elisions,
+)
 from torchloupe.index.names import names_in
 from torchloupe.index.scopes import FUNCTIONS, OPENINGS, Scopes
 from torchloupe.text.rewriting import Edit, Excerpt, cut_out
@@ -100,7 +104,7 @@ class Selection:
     def add_operands(self, unit: Span, most: int | None = None) -> list[Span]:
         """Gives the units that define them."""
         scopes = self.scopes
-        self.add_functions(scopes.skimming.calls(scopes.text, *unit)[:most])
+        self.add_functions(calls_in(scopes, unit)[:most])
         return self.add_definitions(names_in(scopes, unit).used[:most], unit)
 
     def add_mentions(self, word: str, within: Span, most: int) -> list[Span] | None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from torchloupe.index.eliding import calls_in, mentioned_in
 from torchloupe.index.names import names_in
 from torchloupe.index.runs import runs
 from torchloupe.index.scopes import FUNCTIONS, Scopes
@@ -34,10 +35,9 @@ def summary_of(scopes: Scopes, number: int) -> Summary:
 
 
 def _summarise(scopes: Scopes, number: int) -> tuple[Summary, frozenset[str]]:
-    text, skimming = scopes.text, scopes.skimming
     base, end = page = scopes.pages.span(number)
-    summary = Summary(calls=Counter(skimming.calls(text, base, end)))
-    summary.mentions = frozenset(skimming.mentions(text, base, end))
+    summary = Summary(calls=Counter(calls_in(scopes, page)))
+    summary.mentions = frozenset(mentioned_in(scopes, page))
     summary.is_contained = number > 0 or names_in(scopes, scopes.head).is_contained
     defined: list[str] = []
     used: list[str] = []

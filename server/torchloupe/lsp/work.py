@@ -3,12 +3,15 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar, cast
 
 from torchloupe.lsp.progress import Progress, Stage
 from torchloupe.text.pacing import StaleError, watched_by
+
+_LONGEST_PAUSE = 0.2
 
 _Result = TypeVar("_Result")
 _Outcome = tuple[object, type[BaseException] | None]
@@ -26,6 +29,9 @@ class Work:
         self.uri = uri
         self._length, self._progress = length, progress
         self._is_stale = False
+        self._requests = 0
+        self._is_idle = threading.Event()
+        self._is_idle.set()
         self._jobs: dict[str, asyncio.Future[_Outcome]] = {}
 
     @property
@@ -37,8 +43,15 @@ class Work:
 
     async def run(self, work: Callable[..., _Result], *arguments: object) -> _Result:
         """For short work. In a thread, a slow answer does not hold up the quick ones behind it."""
-        with watched_by(self._stop_if_stale):
-            return await asyncio.to_thread(work, *arguments)
+        self._requests += 1
+        self._is_idle.clear()
+        try:
+            with watched_by(self._stop_if_stale):
+                return await asyncio.to_thread(work, *arguments)
+        finally:
+            self._requests -= 1
+            if not self._requests:
+                self._is_idle.set()
 
     async def once(self, doing: str, work: Callable[[], _Result]) -> _Result:
         """For long work. All who ask for the same `doing` share one result."""
@@ -59,7 +72,18 @@ class Work:
         loop = asyncio.get_running_loop()
         job: asyncio.Future[_Outcome] = loop.create_future()
 
+        credit, resumed = _LONGEST_PAUSE, time.monotonic()
+
         def watch(offset: int | None) -> None:
+            nonlocal credit, resumed
+            # Requests go first, but for no more than half of the time.
+            if self._requests:
+                paused = time.monotonic()
+                credit = min(_LONGEST_PAUSE, credit + paused - resumed)
+                if credit > _LONGEST_PAUSE / 2:
+                    self._is_idle.wait(credit)
+                resumed = time.monotonic()
+                credit -= resumed - paused
             if self._is_stale:
                 raise StaleError
             if offset is not None:

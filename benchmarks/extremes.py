@@ -34,7 +34,9 @@ def _hovers(title: str, text: str, word: str) -> Row:
         first, index = time.perf_counter() - start, server.diagnostics() - start
         server.wait_for_analysis()
         later = percentile_95([timed(hover) for _ in range(_HOVERS)])
-        edited = timed(lambda: (server.insert(line, " "), server.diagnostics()))
+        start = time.perf_counter()
+        server.insert(line, " ")
+        edited = server.diagnostics() - start
     return Row(
         f"{title}, {megabytes(len(text))}",
         f"first hover {duration(first)}, later ones {duration(later)}; "

@@ -35,7 +35,8 @@ def summary_of(scopes: Scopes, number: int) -> Summary:
 
 
 def _summarise(scopes: Scopes, number: int) -> tuple[Summary, frozenset[str]]:
-    base, end = page = scopes.pages.span(number)
+    page = scopes.pages.span(number)
+    base = page.start
     summary = Summary(calls=Counter(calls_in(scopes, page)))
     summary.mentions = frozenset(mentioned_in(scopes, page))
     summary.is_contained = number > 0 or names_in(scopes, scopes.head).is_contained

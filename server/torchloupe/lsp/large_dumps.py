@@ -39,7 +39,7 @@ class LargeDumps:
             return await self._read(params.uri)
 
         async def text(params: Any) -> str:
-            return await asyncio.to_thread(self._entries[params.number].text)
+            return await asyncio.to_thread(self._entries[int(params.number)].text)
 
         async def close(_: Any) -> None:
             await give_back_memory(self._forget())

@@ -47,6 +47,12 @@ def test_real_dumps_read_alike_without_them(folder, monkeypatch):
     check([path.read_text("utf-8") for path in shared(f"corpus/{folder}").iterdir()], monkeypatch)
 
 
+def test_an_unclosed_list_of_many_operands_is_given_up_at_once():
+    operands = ", ".join(["x"] * 200)
+    text = f"HloModule m\nENTRY e {{\n  x = f32[] parameter(0)\n  y = f32[] add({operands}\n"
+    assert read(text).problems
+
+
 @pytest.mark.parametrize("name", ["perceptron-hlo.txt", "encoder-torchscript.txt"])
 def test_damaged_dumps_read_alike_without_them(name, monkeypatch):
     rng, texts = random.Random(0), []

@@ -113,6 +113,13 @@ def test_every_name_of_a_typed_graph_has_its_hover_before_any_index(name):
         )
 
 
+def test_an_operand_that_was_deleted_after_its_comma_is_no_name():
+    source = Source(dump("perceptron-hlo.txt").replace("%reduce.4, %reduce.4)", "%reduce.4, )"))
+    truth, index = whole(source), analysed(source)
+    check_overview(index, truth)
+    assert check_cursor(index, truth, source.text.index("%ne.1"))
+
+
 def test_given_inputs_reach_the_graph_that_they_are_for():
     text = f"{dump('perceptron-hlo.txt')}\n{dump('scripted')}\n{dump('scripted')}"
     source, answers = Source(text), {"2:%x.1,%w.1": "f32[4,6], f32[5,6], 3"}

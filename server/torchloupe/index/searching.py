@@ -19,7 +19,7 @@ def _hits(scopes: Scopes, word: str, within: Span, *, backwards: bool = False) -
     """Where it stands whole. A word is a name, with the sigil if its kind must have one."""
     text, pattern = scopes.text, scopes.skimming.name
     for start, end in list(worth_searching(scopes, within))[:: -1 if backwards else 1]:
-        while (at := (text.rfind if backwards else text.find)(word, start, end)) >= 0:
+        while word and (at := (text.rfind if backwards else text.find)(word, start, end)) >= 0:
             found = pattern.match(text, at)
             if found and found.end() == at + len(word):
                 yield Span(at, found.end())

@@ -13,7 +13,7 @@ def _tuple_of(item: str) -> str:
 
 
 _TYPE = rf"(?:{_ARRAY}|{_tuple_of(f'{_ARRAY}|{_tuple_of(_ARRAY)}')})"
-_OPERANDS = rf"(?:{_INDEX}(?:{_TYPE} )?%?{STEM}(?:, |(?=\))))*"
+_OPERANDS = rf"(?:{_INDEX}(?:{_TYPE} )?%?{STEM}(?:, (?!\))|(?=\))))*"
 # Inside brackets the reader stops at the next statement, which it knows by ` = f32[`.
 _INSIDE = r'[^()\[\]{}"\n]'
 _GROUP = bracketed(_INSIDE, CLOSED_STRING, 6, r"(?:[({]|(?<!\w)\[)")

@@ -45,7 +45,11 @@ export function mayHaveGainedDump({ document, contentChanges }: TextDocumentChan
   });
 }
 
+export const isInNotebook = (document: TextDocument): boolean =>
+  document.uri.scheme === "vscode-notebook-cell";
+
 export function mayHoldModel(document: TextDocument): boolean {
+  if (isInNotebook(document)) return false;
   const isPaste = document.isUntitled && document.languageId === "plaintext";
   return (isPaste || document.languageId === "python") && modelMarker.test(document.getText());
 }

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { type TextDocument, Uri, ViewColumn, window, workspace } from "vscode";
 import type { Answer, Answers } from "./answers";
 import { type Actions, requireTrust, showError, showFailure } from "./failures";
-import { mayHoldModel } from "./markers";
+import { isInNotebook, mayHoldModel } from "./markers";
 import { type ModelRuns, type Target, titleOf } from "./model-runs";
 import type { Panel } from "./panel";
 import * as protocol from "./protocol";
@@ -67,6 +67,10 @@ export class Renderer {
     const document = resource instanceof Uri ? await workspace.openTextDocument(resource) : active;
     if (!document || !(document.languageId === "python" || mayHoldModel(document))) {
       void showError("Open the Python file that holds your model, then run this command again.");
+      return undefined;
+    }
+    if (isInNotebook(document)) {
+      void showError("In a notebook, run torchloupe.capture(model, *inputs) in a cell instead.");
       return undefined;
     }
     const client = await this.server.clientForCommand();

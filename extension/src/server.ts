@@ -19,7 +19,7 @@ import {
   State,
 } from "vscode-languageclient/node";
 import type { Answers } from "./answers";
-import { showNoPython } from "./failures";
+import { showError, showNoPython } from "./failures";
 import { serverPython } from "./interpreter";
 import { DUMP_LANGUAGES, mayHaveGainedDump, mayHoldDump, TEXT_LANGUAGES } from "./markers";
 import { giveInputs } from "./protocol";
@@ -42,6 +42,7 @@ function settings(): object {
 
 export class Server implements Disposable {
   private starting?: Promise<LanguageClient | undefined>;
+  private isStopping = false;
   private readonly sent = new Map<TextDocument, Promise<void>>();
   private readonly watcher = workspace.onDidChangeConfiguration((event) => {
     if (event.affectsConfiguration("torchloupe.python")) void this.forgetFailedStart();
@@ -83,6 +84,7 @@ export class Server implements Disposable {
   }
 
   async stop(): Promise<void> {
+    this.isStopping = true;
     const client = await this.starting;
     if (client?.isRunning()) await client.stop();
   }
@@ -130,8 +132,17 @@ export class Server implements Disposable {
         revealOutputChannelOn: RevealOutputChannelOn.Never,
       },
     );
-    client.onDidChangeState(({ newState }) => {
-      if (newState === State.Stopped) this.sent.clear();
+    client.onDidChangeState(({ oldState, newState }) => {
+      if (newState !== State.Stopped) return;
+      this.sent.clear();
+      // The client starts it again by itself, and says so only in its log.
+      if (oldState === State.Running && !this.isStopping) {
+        void showError("torchloupe's server stopped, and is being started again.", {
+          "Show its log": () => {
+            this.log.show(true);
+          },
+        });
+      }
     });
     try {
       await client.start();

@@ -1,4 +1,5 @@
 import json
+import resource
 import subprocess
 import sys
 import venv
@@ -122,6 +123,17 @@ def test_files_that_cannot_be_read_or_written(tmp_path):
     check(tmp_path, ["earlier.json"], 2, "would overwrite the input")
     check(tmp_path, [dump, "-o", "graph.bmp"], 2, ".html, .svg")
     check(tmp_path, [dump, "-o", "gone/graph.html"], 2, "create the folder")
+
+
+def test_a_full_disk_leaves_the_earlier_file_whole(tmp_path):
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    (tmp_path / "graph.html").write_text("earlier")
+    dump = EXAMPLES / "dumps/cnn-lazy.log"
+    result = torchloupe("render", dump, "-o", "graph.html", cwd=tmp_path, preexec_fn=fill_the_disk)
+    assert (result.returncode, "Cannot write graph.html" in result.stderr) == (2, True)
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"graph.html": "earlier"}
 
 
 def test_an_image_without_graphviz_suggests_html(tmp_path):

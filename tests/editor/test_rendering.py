@@ -153,8 +153,15 @@ def test_an_interpreter_without_torch(browser, server, folder):
 
 
 def test_an_untrusted_workspace_reads_dumps_and_runs_nothing(browser, tmp_path_factory, folder):
-    with (folder / "cnn.py").open("a") as model:
-        model.write(f"open({str(folder / 'ran')!r}, 'w')\n")
+    for name in ("cnn.py", "pygls.py", "sitecustomize.py", "json.py"):
+        with (folder / name).open("a") as file:
+            file.write(f"open({str(folder / 'ran')!r}, 'w')\n")
+    for python in (folder / "python3", folder / ".venv/bin/python"):
+        python.parent.mkdir(parents=True, exist_ok=True)
+        python.write_text(f"#!/bin/sh\ntouch '{folder / 'ran'}'")
+        python.chmod(0o755)
+    (folder / ".vscode").mkdir()
+    (folder / ".vscode/settings.json").write_text(json.dumps({"torchloupe.python": "./python3"}))
     with code_server(tmp_path_factory.mktemp("code"), is_trusted=False) as server:
         editor = Editor(browser, server, folder)
         editor.open("cnn.py")

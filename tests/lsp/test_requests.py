@@ -104,6 +104,7 @@ def test_the_model_does_not_outlive_a_killed_server(tmp_path):
         client.start("torchloupe/capture", **order(path))
         pids = wait_for_pids()
     assert eventually(lambda: not any(map(is_running, pids)))
+    assert not list(tmp_path.glob("torchloupe-*"))
 
 
 def test_devices_are_those_that_torch_has(client):

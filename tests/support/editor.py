@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from playwright.sync_api import expect
 
@@ -64,7 +65,7 @@ def code_server(profile, *, is_trusted=True):
 
 
 class Editor:
-    def __init__(self, browser, server, folder, size=(1400, 860)):
+    def __init__(self, browser, server, folder, size=(1400, 860), query=None):
         address, self._pid = server
         self.folder = folder
         self.page = browser.new_page(
@@ -73,8 +74,9 @@ class Editor:
         )
         self.page.set_default_timeout(30_000)
         expect.set_options(timeout=30_000)
-        self.page.goto(f"{address}?folder={folder}")
-        self.page.wait_for_selector(".explorer-folders-view .monaco-list-row")
+        self.page.goto(f"{address}?{query or f'folder={folder}'}")
+        ready = ".explorer-folders-view .monaco-list-row" if folder else ".editor-group-watermark"
+        self.page.wait_for_selector(ready)
         self.panel = self.page.frame_locator("iframe.webview").frame_locator("#active-frame")
         self.quick_input = self.page.locator(".quick-input-widget")
         self.language = self.page.locator('[id="status.editor.mode"]')
@@ -94,7 +96,7 @@ class Editor:
         expect(self.page.locator(".editor-group-container.active .tab.active")).to_contain_text(
             name
         )
-        self.page.wait_for_selector(f'.monaco-editor.focused[data-uri$="{name}"]')
+        self.page.wait_for_selector(f'.monaco-editor.focused[data-uri$="{quote(name)}"]')
 
     def go_to(self, line, column):
         self.page.keyboard.press("F1")

@@ -62,6 +62,10 @@ def children(pid):
     return [row[0] for row in map(str.split, listing.splitlines()) if row[1] == str(pid)]
 
 
+def parent_of(pid):
+    return int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(pid)]))
+
+
 def write_hanging_model(folder):
     """A model that starts a child and hangs, and a function that waits for both process ids."""
     pids = folder / "pids"

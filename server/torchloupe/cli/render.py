@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import itertools
-import json
 import re
 import shutil
 import sys
@@ -17,7 +16,7 @@ from torchloupe.export.listing import to_listing
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Graph
 from torchloupe.ir.job import Options
-from torchloupe.ir.saved import from_json
+from torchloupe.ir.saved import read_saved
 from torchloupe.runner.planning import Order
 from torchloupe.runner.process import Launch, Listener
 from torchloupe.runner.tasks import Capture, capture
@@ -25,7 +24,6 @@ from torchloupe.text.decoding import read_text
 
 _MODEL = re.compile(r"(?P<path>.*?\.py)(?::(?P<name>\w+)(?:\((?P<arguments>.*)\))?)?", re.DOTALL)
 _MOST_PROBLEMS = 20
-_SAVED_GRAPH = re.compile(r'\s*\{\s*"(?:version|graphs)"\s*:')
 
 
 def render(arguments: argparse.Namespace) -> int:
@@ -103,14 +101,8 @@ def _unused_page_name(stem: str) -> Path:
 
 
 def _read_graphs(path: Path, text: str, inputs: list[str]) -> tuple[list[Graph], str]:
-    if _SAVED_GRAPH.match(text):
-        try:
-            saved = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise Failure("usage", f"{path} is not whole JSON: {error}. Save it again.") from error
-        if "graphs" in saved and (graphs := from_json(saved)):
-            return graphs, "saved graph"
-
+    if graphs := read_saved(text, str(path)):
+        return graphs, "saved graph"
     source, dump = load(path, text)
     infer_shapes(dump, inputs)
     for problem in problems(path, source, dump)[:_MOST_PROBLEMS]:

@@ -1,22 +1,37 @@
 """The saved-graph format: graphs as JSON. docs/usage.md describes it."""
 
-import math
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, get_args
 
 from torchloupe.ir.failure import Failure
-from torchloupe.ir.graph import Block, Graph, Inference, Kind, Node, SourceLine, Value
+from torchloupe.ir.graph import Block, Graph, Inference, Kind, Node, Role, SourceLine, Value
 from torchloupe.ir.observed import Flag, Observed
-from torchloupe.ir.types import OpaqueType, TensorType, Type
+from torchloupe.ir.types import OpaqueType, Size, TensorType, Type
 
 VERSION = 1
 Json = dict[str, Any]
+_START = re.compile(r'\s*\{\s*"(?:version|graphs)"\s*:')
+_LARGEST_NUMBER = 1e300
+_LARGEST_SIZE = 2**64
 _OBSERVED = [field.name for field in fields(Observed)]
 
 
 def to_json(graphs: Sequence[Graph]) -> Json:
     return {"version": VERSION, "graphs": [_graph_to_json(graph) for graph in graphs]}
+
+
+def read_saved(text: str, name: str) -> list[Graph]:
+    """Gives none for a text of another kind."""
+    if not _START.match(text):
+        return []
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Failure("usage", f"{name} is not whole JSON: {error}. Save it again.") from error
+    return from_json(data) if "graphs" in data else []
 
 
 def from_json(data: Any) -> list[Graph]:
@@ -28,7 +43,7 @@ def from_json(data: Any) -> list[Graph]:
                 f"format {VERSION}. Update torchloupe.",
             )
         return [_graph_from_json(graph) for graph in data["graphs"]]
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise Failure(
             "usage",
             f"This is not a whole saved graph ({type(error).__name__}: {error}). "
@@ -101,13 +116,14 @@ def _value_to_json(value: Value) -> Json:
 
 def _graph_from_json(data: Json) -> Graph:
     nodes = {saved["id"]: _node_from_json(saved) for saved in data["nodes"]}
+    if len(nodes) != len(data["nodes"]):
+        raise ValueError("two nodes have one id")
     graph = Graph(str(data["name"]), nodes=list(nodes.values()))
     for saved in data.get("blocks", ()):
         parent = None if saved["parent"] is None else graph.blocks[saved["parent"]]
         owner = None if saved["owner"] is None else nodes[saved["owner"]]
-        graph.blocks.append(
-            Block(str(saved["label"]), parent, owner, role=saved.get("role", "part"))
-        )
+        role: Role = saved["role"] if saved.get("role") in get_args(Role) else "part"
+        graph.blocks.append(Block(str(saved["label"]), parent, owner, role=role))
     for saved in data["nodes"]:
         node = nodes[saved["id"]]
         if "block" in saved:
@@ -137,7 +153,7 @@ def _node_from_json(data: Json) -> Node:
 def _observed_from_json(data: Json) -> Observed | None:
     def number(key: str) -> Any:
         found = data.get(key)
-        return found if isinstance(found, int | float) and math.isfinite(found) else None
+        return found if isinstance(found, int | float) and 0 <= found < _LARGEST_NUMBER else None
 
     observed = Observed(
         number("sequence_number"),
@@ -152,8 +168,14 @@ def _observed_from_json(data: Json) -> Observed | None:
 def _type_from_json(data: Json) -> Type:
     if "type" in data:
         return OpaqueType(str(data["type"]))
-    shape = None if data["shape"] is None else tuple(data["shape"])
+    shape = None if data["shape"] is None else tuple(map(_size, data["shape"]))
     return TensorType(_optional_text(data["dtype"]), shape, _optional_text(data.get("device")))
+
+
+def _size(size: object) -> Size:
+    if size is None or isinstance(size, str) or (type(size) is int and abs(size) < _LARGEST_SIZE):
+        return size
+    raise ValueError("a size must be a whole number, a name or null")
 
 
 def _optional_text(value: object) -> str | None:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -52,6 +53,7 @@ class Channel:
     def _listen(self, lifeline: int) -> None:
         while os.read(lifeline, 1):
             self._has_task.set()
+        shutil.rmtree(self.folder, ignore_errors=True)
         _end_with_all_children()
 
 

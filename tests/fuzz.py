@@ -22,7 +22,6 @@ from torchloupe.dialects import DIALECTS, read_dump
 from torchloupe.export.boxes import pictures
 from torchloupe.export.dot import to_dot
 from torchloupe.export.picture import scene
-from torchloupe.ide import profile_report
 from torchloupe.ide.comparing import compare_files, sides_of
 from torchloupe.ide.comparison_report import report
 from torchloupe.ide.formatting import format_dump
@@ -34,6 +33,7 @@ from torchloupe.ide.tokens import tokens
 from torchloupe.index.document import Index
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.saved import from_json, read_saved, to_json
+from torchloupe.lsp.profiling import _report as profile_report
 from torchloupe.text.source import Source
 from torchloupe.text.span import Span
 
@@ -122,7 +122,7 @@ def use_dump(text):
 def use_profile(text):
     use_dump(text)
     for profile in require_profiles(Source(text).text, "file"):
-        json.dumps(profile_report.report(profile), allow_nan=False)
+        json.dumps(profile_report(Source(text), profile), allow_nan=False)
 
 
 def use_saved(text):

@@ -21,10 +21,11 @@ class Restless(nn.Module):
         self.fc = nn.utils.parametrizations.spectral_norm(nn.Linear(4, 4))
         self.norm = nn.BatchNorm1d(4)
         self.register_buffer("count", torch.zeros(()))
-        self.calls = 0
+        self.calls, self.history, self.total = 0, [], torch.zeros(())
 
     def forward(self, ids, fails=False):
         self.calls += 1
+        self.history.append(self.total.add_(1))
         self.count = self.count + 1
         self.norm.weight.data.mul_(2)
         self.norm.bias.data = self.norm.bias.data + 1
@@ -54,6 +55,7 @@ def test_the_model_is_left_as_it_was(capture, fails):
         assert shapes(nodes_of(capture(model, torch.arange(3))), "output") == {"output": [3, 4]}
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
     assert (model.training, model.calls, len(model.fc._forward_hooks)) == (True, 0, 0)
+    assert (model.history, model.total) == ([], 0)
     assert model.norm.bias.grad is gradient
     assert gradient.tolist() == [1] * 4
     assert model.table.weight.grad is None
@@ -77,8 +79,9 @@ def test_a_graph_of_the_user_can_still_be_differentiated():
 @pytest.mark.parametrize("wrap", [nn.DataParallel, torch.compile, torch.jit.script])
 def test_wrappers_are_seen_through(wrap):
     model = nn.Sequential(nn.LazyLinear(2)) if wrap is nn.DataParallel else nn.Linear(3, 2)
-    with torch.no_grad():
-        nodes = nodes_of(torchloupe.capture(wrap(model), torch.ones(1, 3)))
+    wrapped = wrap(model)
+    with torch.inference_mode():
+        nodes = nodes_of(torchloupe.capture(wrapped, torch.ones(1, 3)))
     assert set(shapes(nodes, "parameter")) == set(dict(model.named_parameters()))
     assert labelled(nodes, "AddmmBackward0")
 

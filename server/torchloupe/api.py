@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from torch.nn import Module
+import torch
 
 from torchloupe.export.files import check_destination, write
 from torchloupe.export.page import to_notebook_html
@@ -13,6 +13,7 @@ from torchloupe.export.picture import scene
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.saved import to_json
 from torchloupe.ir.wording import counted
+from torchloupe.recorder.containers import map_leaves, tensors_in
 from torchloupe.recorder.inputs import Inputs
 from torchloupe.recorder.internals import without_compiling
 from torchloupe.recorder.recording.concluding import Recording
@@ -72,9 +73,13 @@ def graph_of(tensor: object) -> AutogradGraph:
 
 
 def _capture(model: Callable[..., Any], inputs: Inputs, *, backward: bool) -> AutogradGraph:
-    with preserving(), without_compiling():
+    with torch.inference_mode(False), preserving(), without_compiling():
+        if any(tensor.is_inference() for tensor in tensors_in(inputs)):
+            inputs = map_leaves(torch.Tensor, torch.clone, inputs)
         recording = record(
-            unwrap(model) if isinstance(model, Module) else model, inputs, backward=backward
+            unwrap(model) if isinstance(model, torch.nn.Module) else model,
+            inputs,
+            backward=backward,
         )
     return _finish(recording, str(inputs))
 

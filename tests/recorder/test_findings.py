@@ -54,6 +54,8 @@ def logged_and_cut(m, x):
         (lambda m, x: m.second(x) * m.first(x).sum().item(), ".item()", "lambda"),
         (lambda m, x: m.second(x) * m.first(x).argmax(), "argmax(), which has no", "lambda"),
         (lambda m, x: m.second(checkpoint(m.first, x, use_reentrant=True)), "a checkp", "lambda"),
+        (lambda m, x: m.second(m.first(x).detach_()), ".detach_()", "lambda"),
+        (lambda m, x: m.second(x) * m.first(x).to(torch.long), "to(), which has no", "lambda"),
         (under_no_grad, "torch.no_grad()", "with"),
         (logged_and_cut, ".detach()", "detach"),
     ],
@@ -82,6 +84,18 @@ def test_no_warning_where_every_parameter_gets_a_gradient(body):
 def test_an_unused_parameter_is_reported_where_it_is_made():
     _, (warning,) = run(lambda m, x: m.first(x))
     assert f":{line_in(Two, 'self.second')}: warning: second.weight gets no gradient" in warning
+
+
+def test_a_layer_in_a_plain_list():
+    layers = [nn.Linear(4, 4)]
+    _, (warning,) = run(lambda m, x: layers[0](m.second(m.first(x))))
+    assert "missing from model.parameters()" in warning
+
+
+def test_a_nan_that_is_given_is_blamed_on_no_op():
+    x = torch.full((2, 4), torch.nan)
+    _, (warning,) = run(lambda m, x: m.second(m.first(x)), torchloupe.capture_backward, x)
+    assert "because an input or a buffer is not" in warning
 
 
 def test_frozen_parameters_are_shown_as_such():

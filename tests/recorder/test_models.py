@@ -119,10 +119,11 @@ def test_a_graph_far_deeper_than_the_recursion_limit(tmp_path):
     assert sum(node["label"] == "TanhBackward0" for node in nodes) == 5000
 
 
-def test_a_file_in_a_package_with_a_relative_import(tmp_path):
+@pytest.mark.parametrize("marker", ["__init__.py", "no marker"])
+def test_a_file_in_a_package_with_a_relative_import(tmp_path, marker):
     package = tmp_path / "my project é" / "nets"
     package.mkdir(parents=True)
-    (package / "__init__.py").write_text("from .top import model")
+    (package / marker).write_text("from .top import model")
     write_model(package, NET, "parts.py")
     path = write_model(package, "from .parts import Net\nmodel = nn.Sequential(Net(2))", "top.py")
     assert shapes(render_nodes(tmp_path, path, "--input", "f32[1,2]"), "output")

@@ -1,10 +1,20 @@
 """Training scripts, run as they are."""
 
+import re
 import textwrap
 
 import pytest
 
-from tests.support.shell import labelled, line_of, render, shapes, torchloupe, write_model
+from tests.support.shell import (
+    eventually,
+    is_running,
+    labelled,
+    line_of,
+    render,
+    shapes,
+    torchloupe,
+    write_model,
+)
 
 NET = """
 class Net(nn.Module):
@@ -94,9 +104,67 @@ def test_a_failed_step_gives_the_graph_so_far_and_runs_no_handler(tmp_path):
     assert not (tmp_path / "checkpoint").exists()
 
 
+@pytest.mark.parametrize("fault", ["nn.functional.mse_loss(y, torch.ones(7, 7))", "{}['key']"])
+def test_a_fault_after_the_model_overwrites_nothing(tmp_path, fault):
+    source = f"""
+        y = Net()(torch.ones(2, 4))
+        try:
+            {fault}.backward()
+        finally:
+            open("checkpoint", "w")
+    """
+    (tmp_path / "checkpoint").write_text("precious")
+    path = script(tmp_path, source)
+    _, said = render(tmp_path, path, status=1)
+    assert f"train.py:{line_of(path, '.backward')}: error" in said
+    assert (tmp_path / "checkpoint").read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    "start", ["Process(target=train, args=(model,))", "Process(target=indirect)"]
+)
+def test_no_child_trains_or_is_left(tmp_path, start):
+    source = f"""
+        import subprocess
+        from torch.multiprocessing import Process
+        def train(model):
+            model(torch.ones(2, 4)).sum().backward()
+            open("checkpoint", "w")
+        def indirect():
+            train(model)
+        if __name__ == "__main__":
+            print(subprocess.Popen(["sleep", "99"], start_new_session=True).pid, "started")
+            model = Net()
+            (child := {start}).start()
+            child.join()
+    """
+    nodes, said = render(tmp_path, script(tmp_path, source))
+    assert shapes(nodes, "output") == {"loss": []}
+    assert not (tmp_path / "checkpoint").exists()
+    assert eventually(lambda: not is_running(re.search(r"(\d+) started", said)[1]))
+
+
+def test_a_script_for_a_gpu_keeps_its_parameters_on_meta(tmp_path):
+    source = """
+        first, second = Net(3), Net(3)
+        second.fc.weight = first.fc.weight
+        model = nn.Sequential(first, second)
+        weights = list(model.parameters())
+        model.cuda()
+        torch.cuda.synchronize()
+        policy = torch.distributions.Categorical(logits=model(torch.ones(2, 3).pin_memory()))
+        (policy.entropy().sum() + sum(each.norm() for each in weights)).backward()
+    """
+    nodes, said = render(tmp_path, script(tmp_path, source), "--device=meta")
+    parameters = [node["label"] for node in nodes if node["kind"] == "parameter"]
+    assert sorted(parameters) == ["0.fc.bias", "0.fc.weight", "1.fc.bias"]
+    assert "warning" not in said
+
+
 def test_several_models_take_their_variables_names(tmp_path):
     source = """
         generator, critic = Net(), Net(3)
+        optimizer = torch.optim.SGD(critic.parameters(), 0.1)
         temperature = nn.Parameter(torch.ones(()))
         fake = generator(torch.ones(2, 4)).detach().requires_grad_()
         score = critic(fake).sum() * temperature
@@ -107,7 +175,7 @@ def test_several_models_take_their_variables_names(tmp_path):
     nodes, said = render(tmp_path, path)
     assert {"critic.fc.weight", "temperature"} <= set(shapes(nodes, "parameter"))
     assert labelled(nodes, "MmBackward0")["source"]["line"] == line_of(path, "create_graph")
-    assert f":{line_of(path, 'detach')}: warning" in said
+    assert f":{line_of(path, 'detach')}: note" in said
     assert "generator.fc.weight and generator.fc.bias get no gradient" in said
 
 

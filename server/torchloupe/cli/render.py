@@ -10,8 +10,8 @@ from pathlib import Path
 
 from torchloupe.cli.dumps import as_line, infer_shapes, load, problems
 from torchloupe.dialects import DIALECTS
+from torchloupe.export.files import SUFFIXES, check_destination, write
 from torchloupe.export.files import _replace as replace_file
-from torchloupe.export.files import check_destination, write
 from torchloupe.export.listing import to_listing
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Graph
@@ -34,6 +34,8 @@ def render(arguments: argparse.Namespace) -> int:
     destination = Path(arguments.output) if arguments.output else _unused_page_name(path.stem)
     if not arguments.ir:
         check_destination(destination)
+    elif arguments.output and destination.suffix.lower() in (*SUFFIXES, ".py"):
+        raise Failure("usage", f"An IR is a text dump. End {destination} in .txt instead.")
     text = read_text(path)
     if destination.exists() and destination.samefile(path):
         raise Failure("usage", f"Writing {destination} would overwrite the input. Change -o.")

@@ -1,20 +1,16 @@
 """The graphs of a dump or of a saved graph, to compare."""
 
-import json
-import re
 
 from torchloupe.dialects import DIALECTS, read_dump
 from torchloupe.ir.failure import Failure
-from torchloupe.ir.graph import Dump, Graph
-from torchloupe.ir.saved import from_json
+from torchloupe.ir.graph import Dump
+from torchloupe.ir.saved import read_saved
 from torchloupe.text.source import Source
-
-_SAVED_GRAPH = re.compile(r'\s*\{\s*"(?:version|graphs)"\s*:')
 
 
 def read_graphs(text: str, name: str) -> tuple[Source | None, Dump]:
     """A saved graph has no source."""
-    if graphs := _saved_graphs(text, name):
+    if graphs := read_saved(text, name):
         return None, Dump("", tuple(graphs))
     source = Source(text)
     return source, require_graphs(read_dump(source.text), name)
@@ -32,13 +28,3 @@ def require_graphs(dump: Dump, name: str) -> Dump:
         if graph.problems and not graph.nodes and graph.problems[0].severity == "error":
             raise Failure("usage", f"{name}: {graph.problems[0].message}")
     return dump
-
-
-def _saved_graphs(text: str, name: str) -> list[Graph]:
-    if not _SAVED_GRAPH.match(text):
-        return []
-    try:
-        saved = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise Failure("usage", f"{name} is not whole JSON: {error}. Save it again.") from error
-    return from_json(saved) if "graphs" in saved else []

@@ -43,7 +43,7 @@ class Channel:
             sys.stdout.flush()
             sys.stderr.flush()
         try:
-            draft = self.folder / "result.part"
+            draft = self.folder / f"result.{os.getpid()}"
             draft.write_text(json.dumps(result), "utf-8")
             draft.replace(self.folder / "result.json")
         except OSError as error:

@@ -23,6 +23,7 @@ Frames = Iterable[tuple[FrameType, int]]
 
 _HIDDEN = (Path(torch.__file__).parent, Path(__file__).parents[1])
 _FUNCTION_FILE = torch.autograd.function.__file__
+_CHECKER = str(Path(torch.distributions.__file__).parent)
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
@@ -70,9 +71,17 @@ def outside_custom_function(frames: Frames) -> Frames | None:
 def is_a_check(frames: Frames) -> bool:
     """Whether the running line is a library's, or one of the user's that only guards."""
     places = ((frame.f_code.co_filename, line) for frame, line in frames)
-    file, line = next((each for each in places if _owner(each[0]) != _NEITHER), ("<torch>", 0))
+    callers = (each for each in places if _owner(each[0]) != _NEITHER or _CHECKER in each[0])
+    file, line = next(callers, ("<torch>", 0))
     text = linecache.getline(file, line) + linecache.getline(file, line + 1)
     return not is_users(file) or bool(_GUARD.match(text))
+
+
+def is_called_by_the_user() -> bool:
+    """Rather than by a library, which may be trying something out."""
+    frames = traceback.walk_stack(inspect.currentframe())
+    owners = (_owner(frame.f_code.co_filename) for frame, _ in frames)
+    return next((owner for owner in owners if owner != _NEITHER), None) == _USER
 
 
 def here() -> SourceLine | None:
@@ -100,7 +109,7 @@ def blame(frames: Frames) -> SourceLine | None:
 def explain(error: BaseException, doing: str) -> Failure:
     """A message for an exception in the user's code, with their line in place of a traceback."""
     frames = list(traceback.walk_tb(error.__traceback__))
-    source = blame(reversed(frames))
+    source = blame(reversed(frames)) or here()
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         source = SourceLine(error.filename, error.lineno)
     packages = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame, _ in frames}

@@ -108,6 +108,10 @@ def without_compiling() -> AbstractContextManager[object]:
     return stance("force_eager") if stance else dynamo.config.patch(disable=True)  # type: ignore[no-any-return]
 
 
+def is_in_a_function_transform() -> bool:
+    return bool(getattr(torch._C, "_are_functorch_transforms_active", bool)())
+
+
 def writes_first_operand(op: Any) -> bool:
     return bool(op._schema.is_mutable)
 

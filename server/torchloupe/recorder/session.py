@@ -49,7 +49,11 @@ class Session:
             TrainingStep(Path(job.path), self._stage, self._finish) if job.is_script else None
         )
         self._script = Script(
-            job, self._file.namespace, self._step, lambda *call: self._fail(self._record(*call))
+            job,
+            self._file.namespace,
+            self._step,
+            lambda *call: self._fail(self._record(*call)),
+            self._fail,
         )
         self._findings: list[Finding] = []
         self._may_guess = True

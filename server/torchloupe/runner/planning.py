@@ -36,7 +36,8 @@ def plan(order: Order) -> Job:
     runs = bool(main_block) or found.runs_at_top_level or is_asked_to_run
     any_model = order.name is None and not order.inputs and runs
     name = order.name or _only_model(found, file_name, may_be_unknown=any_model)
-    is_script = any_model and options.stop_at != "forward" and options.ir in (None, "autograd")
+    is_whole_file = order.name is None and not order.inputs
+    is_script = is_whole_file and options.stop_at != "forward" and options.ir in (None, "autograd")
     if is_script and found.trains and not order.may_run_script:
         raise Failure("needs-script", f"{file_name} is a training script.")
     model = next((model for model in found.models if model.name == name), None)

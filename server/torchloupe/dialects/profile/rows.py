@@ -200,7 +200,8 @@ def _add_timings(profile: Profile, text: str, rows: Sequence[_Row], layout: _Lay
 
 def _assume_mark(profile: Profile, rows: Sequence[_Row], layout: _Layout) -> str:
     """Every time fits both marks. A point is what Python prints; a comma is worth a warning."""
-    doubtful = next((row for row in rows if "," in row.time.digits), None)
+    times = (row for row in rows if value_of(row.time, ".") is not None)
+    doubtful = next((row for row in times if "," in row.time.digits), None)
     if doubtful is None:
         return "."
     mark = "." if layout.delimiter == "," else ","

@@ -23,6 +23,8 @@ class Device:
 
 _Inputs = TypeVar("_Inputs")
 
+_MOVE = nn.Module.to
+_OF_ANOTHER_TENSOR_TYPE = ("meta", "lazy", "xla")
 _ALWAYS = (
     Device("cpu", "The processor"),
     Device("meta", "Shapes only: computes nothing and allocates no weights"),
@@ -66,15 +68,21 @@ def open_device(name: str) -> torch.device:
 
 
 def move_model(model: nn.Module, device: torch.device) -> None:
-    # `to` makes new parameters for meta and xla, which would untie shared weights.
-    owners: dict[int, list[tuple[nn.Module, str]]] = {}
-    for module in model.modules():
-        for name, parameter in module.named_parameters(recurse=False, remove_duplicate=False):
-            owners.setdefault(id(parameter), []).append((module, name))
-    model.to(device)
-    for first, *others in owners.values():
-        for module, name in others:
-            setattr(module, name, getattr(*first))
+    # For meta and xla, `to` makes new parameters, which would untie shared weights and leave
+    # behind those that an optimiser or a script holds.
+    replaced: dict[torch.Tensor, nn.Parameter] = {}
+    for module in model.modules() if device.type in _OF_ANOTHER_TENSOR_TYPE else ():
+        for name, old in list(module.named_parameters(recurse=False, remove_duplicate=False)):
+            if old.device != device and not nn.parameter.is_lazy(old) and old not in replaced:
+                new = nn.Parameter(old.detach().to(device), old.requires_grad)
+                vars(new).update(vars(old))
+                try:
+                    torch.utils.swap_tensors(old, new)
+                except RuntimeError:  # Something still holds a view of it.
+                    replaced[old] = new
+            if old in replaced:
+                setattr(module, name, replaced[old])
+    _MOVE(model, device)
 
     # `to` also leaves behind the tensors that are neither parameters nor buffers.
     for module in model.modules():

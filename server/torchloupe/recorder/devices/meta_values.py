@@ -61,6 +61,13 @@ class MetaValues(TorchDispatchMode):
             if leaves_meta:  # As in `model.to(device)`.
                 return op(*args, **kwargs | {"device": on_meta[0].device})
             return self._stand_in(op, on_meta[0])
+        if (
+            op.__name__.startswith("embedding.")
+            and (ids := self._value(args[1])) is not None
+            and ids.numel()
+            and ids.max() >= len(args[0])
+        ):
+            raise IndexError("index out of range in an embedding")
         try:
             result = op(*args, **kwargs)
         except RuntimeError:
@@ -82,7 +89,7 @@ class MetaValues(TorchDispatchMode):
         if writes_first_operand(op):
             for value in filter(torch.is_tensor, map(self._value, tensors_in(args[:1]))):
                 self._spoiled |= {key: value for key, _ in storages(value)}
-        if op.__name__.startswith("all."):
+        if op.__name__.startswith(("all.", "_is_all_true.")):
             self._likely_true[result] = True
         return result
 
@@ -108,18 +115,16 @@ class MetaValues(TorchDispatchMode):
         """What a check finds when all is well: `all` holds and `any` does not."""
         frames = list(traceback.walk_stack(inspect.currentframe()))
         source = blame(frames)
+        is_outside, is_scalar = not self._is_in_forward(), is_reading_a_scalar(op)
+        is_a_truth = not is_scalar or tensor.dtype == torch.bool
+        # Outside the model, a number is a loss or an accuracy for the log.
+        is_harmless = is_outside or (is_a_truth and is_a_check(frames))
+        if not is_harmless or self.guesses[source] >= _MOST_GUESSES_ON_A_LINE:
+            raise RuntimeError("a meta tensor has no value to read")
         self.guesses[source] += 1
-        if self.guesses[source] < _MOST_GUESSES_ON_A_LINE:
-            is_outside = not self._is_in_forward()
-            if tensor.is_floating_point() and is_reading_a_scalar(op):
-                if is_outside:  # A loss for the log.
-                    return 1.0
-            elif is_outside or is_a_check(frames):
-                if not is_reading_a_scalar(op):
-                    return True
-                if tensor.dtype == torch.bool or is_outside:
-                    return tensor in self._likely_true
-        raise RuntimeError("a meta tensor has no value to read")
+        if is_scalar and tensor.is_floating_point():
+            return 1.0
+        return not is_scalar or tensor in self._likely_true
 
 
 def _is_small(tensor: torch.Tensor) -> bool:

@@ -14,6 +14,8 @@ from torch.overrides import TorchFunctionMode
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.findings import Finding
 from torchloupe.recorder.containers import map_leaves, tensors_in
+from torchloupe.recorder.devices import move_model
+from torchloupe.recorder.devices.absent_gpu import do_without_a_gpu
 from torchloupe.recorder.devices.meta_values import MetaValues
 from torchloupe.recorder.frames import finding
 
@@ -42,16 +44,14 @@ class Placement(TorchFunctionMode):
 
     @contextmanager
     def everywhere(self) -> Iterator[None]:
-        move = nn.Module.to
-
-        # It refuses a GPU's number before any tensor is moved.
-        def to(module: nn.Module, *args: Any, **kwargs: Any) -> nn.Module:
-            if args and self._takes_the_place_of(args[0]):
-                args = (self.device, *args[1:])
-            return move(module, *args, **kwargs)
-
+        """For the rest of the process: not all of it is undone."""
+        if not torch.cuda.is_available():
+            do_without_a_gpu()
         with ExitStack() as stack:
-            stack.enter_context(mock.patch.object(nn.Module, "to", to))
+            stack.enter_context(mock.patch.object(nn.Module, "to", self._redirected(nn.Module.to)))
+            if self._takes_the_place_of("cuda"):
+                cuda = mock.patch.object(nn.Module, "cuda", lambda module, *_, **__: module.to(0))
+                stack.enter_context(cuda)
             if self._is_meta:
                 stack.enter_context(self._values)
             stack.enter_context(self)
@@ -81,6 +81,8 @@ class Placement(TorchFunctionMode):
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         kwargs = kwargs or {}
+        if func is torch.Tensor.pin_memory and self._takes_the_place_of("cuda"):
+            return args[0]
         if func is torch.Tensor.cuda and self._takes_the_place_of("cuda"):
             func, args, kwargs = torch.Tensor.to, (args[0], self.device), {}
         if func is torch.Tensor.to and len(args) > 1 and self._takes_the_place_of(args[1]):
@@ -98,6 +100,15 @@ class Placement(TorchFunctionMode):
                 raise
         args, kwargs = map_leaves(torch.Tensor, lambda t: t.to(self.device), (args, kwargs))
         return func(*args, **kwargs)
+
+    def _redirected(self, move: Callable[..., nn.Module]) -> Callable[..., nn.Module]:
+        def to(module: nn.Module, *args: Any, **kwargs: Any) -> nn.Module:
+            if args and self._takes_the_place_of(args[0]):
+                move_model(module, self.device)
+                args = (self.device, *args[1:])
+            return move(module, *args, **kwargs)
+
+        return to
 
     def _moves_operands(self) -> bool:
         return self._is_meta or (self.device.type != "cpu" and not self._is_in_forward)

@@ -17,13 +17,14 @@ _VOLUME_SIDES = (16, 32, 64)
 _MOST_LAYERS = 8
 _PLAIN_VALUES: dict[str, object] = {"int": 1, "float": 1.0, "bool": False}
 _IDS = TensorType("i64", (BATCH, LENGTH))
+_FEW_IDS = TensorType("i64", (BATCH, 4))
 _SQUARE = (LENGTH, LENGTH)
 _BY_NAME: tuple[tuple[str, tuple[object, ...]], ...] = (
     (r"edge_index|edges", (_IDS,)),
     (r"adj", (TensorType("f32", _SQUARE), TensorType("bool", _SQUARE))),
     (r"mask", (TensorType("bool", (BATCH, LENGTH)), TensorType("bool", _SQUARE), None)),
     (r"len(gth)?s?$|^t$|time|step|label|class|user|item", (TensorType("i64", (BATCH,)),)),
-    (r"ids?$|idx|tokens|words", (_IDS,)),
+    (r"ids?$|idx|tokens|words", (_IDS, _FEW_IDS)),
     (r"hidden$|state$|^hx?$|cache|past", (None,)),
 )
 
@@ -65,7 +66,7 @@ def from_layers(model: nn.Module) -> Iterator[TensorType]:
         if isinstance(layer, nn.Embedding | nn.EmbeddingBag):
             if _NOT_FOR_TOKENS.search(name):
                 continue
-            takes[_IDS, TensorType("i64", (BATCH,))] = None
+            takes[_IDS, _FEW_IDS, TensorType("i64", (BATCH,))] = None
         elif shapes := list(_shapes_for(layer, model)):
             takes[tuple(TensorType(dtype, shape) for shape in shapes)] = None
         if len(takes) == _MOST_LAYERS:

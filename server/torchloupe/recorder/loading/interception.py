@@ -25,7 +25,7 @@ class Interceptor(Protocol):
     def on_save(self, destination: object) -> bool:
         """Whether the file may be written."""
 
-    def on_optimizer(self) -> None: ...
+    def on_optimizer(self, optimizer: torch.optim.Optimizer) -> None: ...
 
 
 def intercept(patches: ExitStack, interceptor: Interceptor, *, watches_forward: bool) -> None:
@@ -42,8 +42,8 @@ def intercept(patches: ExitStack, interceptor: Interceptor, *, watches_forward: 
 
         @functools.wraps(original)
         def replacement(*args: Any, **kwargs: Any) -> Any:
-            # A data loader's forked worker has these patches too.
-            is_ours = os.getpid() == process
+            # A data loader's forked worker has these patches too. No child may train, though.
+            is_ours = os.getpid() == process or by is backward
             return by(original, *args, **kwargs) if is_ours else original(*args, **kwargs)
 
         patches.enter_context(mock.patch.object(owner, name, replacement))
@@ -83,7 +83,7 @@ def intercept(patches: ExitStack, interceptor: Interceptor, *, watches_forward: 
             function(obj, f, *args, **kwargs)
 
     def make_optimizer(method: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:
-        interceptor.on_optimizer()
+        interceptor.on_optimizer(args[0])
         method(*args, **kwargs)
 
     replace(nn.Module, "__call__", call)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NoReturn
 
+import torch
 from torch import nn
 
 from torchloupe.ir.failure import Failure
@@ -13,6 +14,7 @@ from torchloupe.ir.findings import Finding
 from torchloupe.ir.job import Job
 from torchloupe.recorder.frames import explain, finding, here
 from torchloupe.recorder.inputs import Inputs
+from torchloupe.recorder.internals import is_in_a_function_transform
 from torchloupe.recorder.loading.interception import Run, intercept
 from torchloupe.recorder.loading.training import TrainingStep
 
@@ -23,13 +25,19 @@ class Script:
     """`stop` gets the model and its inputs, or neither if the script never calls it."""
 
     def __init__(
-        self, job: Job, namespace: dict[str, Any], step: TrainingStep | None, stop: Stop
+        self,
+        job: Job,
+        namespace: dict[str, Any],
+        step: TrainingStep | None,
+        stop: Stop,
+        fail: Callable[[Failure], NoReturn],
     ) -> None:
         self.findings: list[Finding] = []
         self._job, self._namespace, self._step, self._stop = job, namespace, step, stop
         self._trains = step is not None and (job.trains or job.options.stop_at == "backward")
         self._first_call: tuple[nn.Module, Inputs] | None = None
         self._patches = ExitStack()
+        self._fail = fail
 
     def run(self, doing: str, code: Callable[[], None]) -> Failure | None:
         """Returns if the code ends without calling the model, with its failure if it had one."""
@@ -48,10 +56,17 @@ class Script:
     def end(self) -> None:
         """A script that seemed to train, and did not, still gives the graph of its first call."""
         if self._first_call:
+            message = (
+                "The script ran to its end with no backward call. This is its first model call."
+            )
+            self.findings.append(finding("note", message, None))
             self._halt(*self._first_call)
 
     def on_call(self, module: nn.Module, inputs: Inputs, run: Run) -> Any:
         if self._first_call is None and self._is_wanted(module):
+            if is_in_a_function_transform():
+                message = "A model has no autograd graph inside torch.func. Call it once outside."
+                self._fail(Failure("no-grad", message, here()))
             self._first_call = (module, inputs)
             if not self._trains:
                 self._halt(module, inputs)
@@ -68,14 +83,18 @@ class Script:
     def on_save(self, destination: Any) -> bool:
         if not self._trains:
             self._halt(None, None)
+        if self._step:
+            self._step.stop_if_unwinding()
         if isinstance(destination, str | os.PathLike) and Path(destination).exists():
             message = f"This torch.save was skipped, as it would overwrite {destination}."
             self.findings.append(finding("note", message, here()))
             return False
         return True
 
-    def on_optimizer(self) -> None:
-        self._trains = self._step is not None
+    def on_optimizer(self, optimizer: torch.optim.Optimizer) -> None:
+        if self._step:
+            self._step.optimizers.append(optimizer)
+            self._trains = True
 
     def _halt(self, module: nn.Module | None, inputs: Inputs | None) -> NoReturn:
         self._patches.close()

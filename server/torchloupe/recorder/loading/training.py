@@ -1,6 +1,8 @@
 """Follows a training script through its first step, as far as the backward call."""
 
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,6 +13,7 @@ from torch import nn
 
 from torchloupe.recorder.containers import named_tensors, tensors_in
 from torchloupe.recorder.devices import move_inputs
+from torchloupe.recorder.frames import is_called_by_the_user, is_users
 from torchloupe.recorder.inputs import Inputs, named_inputs
 from torchloupe.recorder.loading.interception import Run
 from torchloupe.recorder.recording.backward import NonFiniteWatch
@@ -26,7 +29,8 @@ class TrainingStep:
         self, path: Path, stage: Stage, finish: Callable[[Recording, str], NoReturn]
     ) -> None:
         self._path, self._stage, self._finish = path, stage, finish
-        self._trace = Trace()
+        self.optimizers: list[torch.optim.Optimizer] = []
+        self._trace = Trace(self._on_failed_call)
         self._watch = NonFiniteWatch() if stage.options.backward else None
         self._is_in_a_model = False
         self._prepared: set[nn.Module] = set()
@@ -36,6 +40,27 @@ class TrainingStep:
         if self._watch:
             lifetime.enter_context(self._watch)
         lifetime.enter_context(self._trace.watching(None))
+        sys.addaudithook(self._on_event)
+
+    def stop_if_unwinding(self) -> None:
+        """For when a handler of the user's is about to overwrite a file."""
+        _, error, handler = sys.exc_info()
+        is_theirs = handler and is_users(handler.tb_frame.f_code.co_filename)
+        if error and is_theirs and self.has_run_a_model and self._trace.is_watching:
+            self.fail(error, self._path.name)
+
+    def _on_event(self, event: str, details: tuple[Any, ...]) -> None:
+        if event == "open" and details[2] & os.O_TRUNC and not isinstance(details[0], int):
+            if Path(os.fsdecode(details[0])).is_file():
+                self.stop_if_unwinding()
+        elif event == "os.rename" and not os.fsdecode(details[1]).endswith(".pyc"):
+            self.stop_if_unwinding()
+
+    def _on_failed_call(self, error: Exception) -> None:
+        """As in the loss. The model's own failures are caught where it is called."""
+        is_in_the_step = self.has_run_a_model and not self._is_in_a_model
+        if is_in_the_step and not isinstance(error, TypeError) and is_called_by_the_user():
+            self.fail(error, self._path.name)
 
     def abandon(self) -> None:
         self._trace.stop()
@@ -74,7 +99,11 @@ class TrainingStep:
         tensors = tensors_in(roots)
         walker, caption = self._walker([tensor.grad_fn for tensor in tensors])
         outputs = dict(named_tensors(tensors[0] if len(tensors) == 1 else tensors, "loss"))
-        self._finish(conclude(walker, outputs, watch=self._watch), caption)
+        groups = (getattr(each, "param_groups", ()) for each in self.optimizers)
+        trained = [{id(p) for group in each for p in group["params"]} for each in groups]
+        self._finish(
+            conclude(walker, outputs, watch=self._watch, trained_together=trained), caption
+        )
 
     def _walker(self, functions: list[Any]) -> tuple[Walker, str]:
         self.abandon()

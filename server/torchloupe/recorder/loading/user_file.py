@@ -5,6 +5,7 @@ import __future__
 import ast
 import importlib
 import linecache
+import re
 import sys
 from collections.abc import Collection, Sequence
 from importlib.abc import Loader, MetaPathFinder
@@ -16,6 +17,8 @@ from typing import Any
 from unittest import mock
 
 from torchloupe.recorder.frames import is_users
+
+_RELATIVE_IMPORT = re.compile(r"(?m)^[ \t]*from[ \t]+(\.+)")
 
 
 def _keep_no_bytecode_of_the_user() -> None:
@@ -37,7 +40,11 @@ class UserFile(MetaPathFinder, Loader):
         self._flags = 0
         file = Path(path)
         root, packages = file.parent, list[str]()
-        while (root / "__init__.py").is_file() and root.name.isidentifier():
+        # A package needs no __init__.py, and then only its relative imports tell how deep it is.
+        depth = max(map(len, _RELATIVE_IMPORT.findall(text)), default=0)
+        while (
+            (root / "__init__.py").is_file() or len(packages) < depth
+        ) and root.name.isidentifier():
             packages.insert(0, root.name)
             root = root.parent
         self._is_package = bool(packages) and file.stem == "__init__"

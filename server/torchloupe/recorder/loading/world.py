@@ -4,8 +4,10 @@ import functools
 import inspect
 import os
 import re
+import subprocess
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -15,6 +17,8 @@ import torch.distributed
 import torch.multiprocessing
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
+
+from torchloupe.recorder.frames import is_users
 
 _EXPECTS_A_LAUNCHER = re.compile(r"LOCAL_RANK|WORLD_SIZE|\bRANK\b|init_process_group")
 _FROM_TORCHRUN = {
@@ -31,8 +35,10 @@ def be_a_world_of_one(path: Path, text: str, private_folder: Path) -> None:
         os.environ.update(_FROM_TORCHRUN)
     # A process of its own would train to the end, and overwrite checkpoints on the way.
     vars(torch.multiprocessing).update(spawn=_run_here, start_processes=_run_here)
-    if not torch.backends.cuda.is_built():
-        vars(torch.cuda).update(set_device=lambda _device: None)
+    mock.patch.object(BaseProcess, "start", _here_if_it_trains(BaseProcess.start)).start()
+    mock.patch.object(
+        subprocess.Popen, "__init__", _in_our_group(subprocess.Popen.__init__)
+    ).start()
     if torch.distributed.is_available():
         wrap = _on_any_device(DistributedDataParallel.__init__)
         mock.patch.object(DistributedDataParallel, "__init__", wrap).start()
@@ -52,6 +58,31 @@ def _run_here(fn: Callable[..., object], args: tuple[Any, ...] = (), *_: Any, **
     fn(0, *args)
 
 
+def _here_if_it_trains(start: Callable[[Any], None]) -> Callable[[Any], None]:
+    def start_or_run(process: BaseProcess) -> None:
+        code = getattr(vars(process).get("_target"), "__code__", None)
+        is_given_a_model = any(isinstance(each, nn.Module) for each in vars(process)["_args"])
+        names = code.co_names if code and is_users(code.co_filename) else None
+        if names is not None and (
+            is_given_a_model or {"backward", "init_process_group"} & {*names}
+        ):
+            process.run()
+        else:
+            start(process)
+
+    return start_or_run
+
+
+def _in_our_group(initialise: Callable[..., None]) -> Callable[..., None]:
+    """So that every child is ended with this process."""
+
+    def start(*args: Any, **kwargs: Any) -> None:
+        kwargs.pop("process_group", None)
+        initialise(*args, **kwargs | {"start_new_session": False})
+
+    return start
+
+
 def _on_any_device(initialise: Callable[..., None]) -> Callable[..., None]:
     """The model may not be on the GPU that the script names. Calls go past the wrapper anyway."""
 
@@ -59,7 +90,9 @@ def _on_any_device(initialise: Callable[..., None]) -> Callable[..., None]:
         devices = {parameter.device.type for parameter in module.parameters()}
         if devices == {"cuda"}:
             initialise(wrapper, module, *args, **kwargs)
-        elif devices == {"cpu"}:
+        elif devices == {"cpu"} and not any(
+            isinstance(m, nn.SyncBatchNorm) for m in module.modules()
+        ):
             initialise(wrapper, module)
         else:
             nn.Module.__init__(wrapper)

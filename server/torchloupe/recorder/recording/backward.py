@@ -86,8 +86,9 @@ class BackwardPass:
         if any(root.is_meta for root in roots):
             message = "A backward pass needs real values, and meta has none. Choose another device."
             return [], Failure("usage", message)
-        if _badness(roots):
+        if starts_bad := _badness(roots):
             self._find_in_forward()
+        is_given_bad = bool(starts_bad) and self._first is None
         failure = None
         with ExitStack() as hooks:
             for function, node in self._walker.nodes.items():
@@ -100,11 +101,18 @@ class BackwardPass:
                 place = f", in {self._running.label}," if self._running else ""
                 failure = explain(error, f"The backward pass{place}")
                 failure.source = (self._running and self._running.source) or failure.source
+        if is_given_bad:
+            return [self._blame_the_given()], failure
         if self._first is None:
             return [], failure
         node, when = self._first
         observed(node).flag = "first non-finite"
         return [finding("warning", f"{node.label} makes the first {when}.", node.source)], failure
+
+    def _blame_the_given(self) -> Finding:
+        bad = (node.label for leaf, node in self._walker.leaves.values() if _badness([leaf]))
+        culprit = next(bad, "an input or a buffer")
+        return finding("warning", f"The output is not finite, because {culprit} is not.", None)
 
     def _find_in_forward(self) -> None:
         nodes = self._walker.nodes.values()

@@ -1,6 +1,6 @@
 """Makes the graph of a run that has ended, well or badly."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -12,7 +12,7 @@ from torchloupe.recorder.frames import explain
 from torchloupe.recorder.internals import type_of
 from torchloupe.recorder.recording.backward import BackwardPass, NonFiniteWatch
 from torchloupe.recorder.recording.memory import add_saved_bytes
-from torchloupe.recorder.recording.orphans import add_orphans
+from torchloupe.recorder.recording.orphans import add_orphans, unregistered
 from torchloupe.recorder.recording.walking import Walker, observed
 
 _MOST_OPERANDS = 6
@@ -32,6 +32,7 @@ def conclude(
     *,
     watch: NonFiniteWatch | None = None,
     thawed: Collection[torch.Tensor] = (),
+    trained_together: Sequence[set[int]] = (),
     may_change_graph: bool = True,
 ) -> Recording:
     """With a `watch`, also runs the backward pass. The `thawed` are tracked only to be drawn."""
@@ -39,7 +40,7 @@ def conclude(
         node = walker.add_end("output", label, [tensor])
         node.add_output(type_of(tensor))
         node.attributes = "" if tensor.requires_grad else "Needs no gradient."
-    findings = add_orphans(walker)
+    findings = add_orphans(walker, trained_together) + unregistered(walker)
     tracked = {label: tensor for label, tensor in outputs.items() if tensor.requires_grad}
     if not tracked:
         return Recording(None, _no_graph(walker.graph))

@@ -19,13 +19,15 @@ from torchloupe.recorder.internals import call_name, next_sequence_number, switc
 _ON_PURPOSE, _TO_A_NUMBER, _NO_DERIVATIVE = range(3)
 _NAMED = {
     "detach": (".detach()", _ON_PURPOSE),
+    "detach_": (".detach_()", _ON_PURPOSE),
     "data": (".data", _ON_PURPOSE),
     "tensor": ("torch.tensor()", _ON_PURPOSE),
     "item": (".item()", _TO_A_NUMBER),
     "tolist": (".tolist()", _TO_A_NUMBER),
     "__float__": ("float()", _TO_A_NUMBER),
 }
-_TAKE_NO_VALUES = ("grad", "_base", "to", "type_as")
+_TAKE_NO_VALUES = ("grad", "_base")
+_TAKE_ONLY_THE_FIRST = ("to", "type_as", "view_as", "reshape_as", "expand_as")
 _MOST_FUNCTIONS_HELD = 16
 
 
@@ -85,7 +87,8 @@ class Cuts:
         name = call_name(func)
         if name not in _NAMED and not _gives_untracked_values(name, result):
             return
-        tracked = [tensor for tensor in tensors_in(arguments) if tensor.requires_grad]
+        operands = tensors_in(arguments)[: 1 if name in _TAKE_ONLY_THE_FIRST else None]
+        tracked = [tensor for tensor in operands if tensor.requires_grad]
         has_grad = torch.is_grad_enabled()
         # Outside a module, these are how weights get their first values.
         if not tracked or (not modules and all(tensor.is_leaf for tensor in tracked)):
@@ -115,5 +118,5 @@ def _gives_untracked_values(name: str, result: object) -> bool:
     first = result[0] if isinstance(result, tuple) and result else result
     if not isinstance(first, torch.Tensor) or name in _TAKE_NO_VALUES:
         return False
-    is_fresh = name.startswith("new_") or name.endswith(("_like", "_as"))
+    is_fresh = name.startswith("new_") or name.endswith("_like")
     return not is_fresh and not (first.requires_grad and torch.is_grad_enabled())

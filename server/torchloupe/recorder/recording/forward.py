@@ -45,7 +45,7 @@ def record(
         walker = Walker(name, _names(model, inputs, trace), trace)
         if error is not None:
             return conclude_failure(walker, error, f"{name}'s forward pass")
-        if not (outputs := dict(named_tensors(result, "output"))):
+        if not (outputs := _outputs(result)):
             reason = f"it returned {type(result).__name__}, with no tensor in it. Return a tensor."
             return Recording(None, Failure("no-grad", f"{name} has no autograd graph: {reason}"))
         recording = conclude(walker, outputs, watch=watch, thawed=thawed)
@@ -58,7 +58,9 @@ def record(
 
 def record_past(result: object) -> Recording:
     """The graph behind tensors that exist. Modules and lines are unknown: no one was watching."""
-    outputs = dict(named_tensors(result, "output"))
+    if not (outputs := _outputs(result)):
+        message = f"A {type(result).__name__} holds no tensor. Give an output or a loss."
+        return Recording(None, Failure("usage", message))
     known = variables(inspect.currentframe())
     leaves = map(leaf_of, in_order(tensor.grad_fn for tensor in outputs.values()))
     tensors = ((name, value) for name, value in known if isinstance(value, torch.Tensor))
@@ -66,6 +68,12 @@ def record_past(result: object) -> Recording:
     name = type(models[""]).__name__ if "" in models else "graph"
     walker = Walker(name, Names(models, tensors), Trace())
     return conclude(walker, outputs, may_change_graph=False)
+
+
+def _outputs(result: object) -> dict[str, torch.Tensor]:
+    found = dict(named_tensors(result, "output"))
+    fields = {} if found or isinstance(result, nn.Module) else getattr(result, "__dict__", {})
+    return found | {n: t for key in fields for n, t in named_tensors(fields[key], f"output.{key}")}
 
 
 def _names(model: Model, inputs: Inputs, trace: Trace) -> Names:

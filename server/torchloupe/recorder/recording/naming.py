@@ -11,6 +11,8 @@ from torchloupe.ir.graph import Kind
 from torchloupe.recorder.frames import is_users
 from torchloupe.recorder.internals import compiled_module
 
+UNNAMED_PARAMETER = "parameter"
+
 
 def unwrap(module: nn.Module) -> nn.Module:
     """What `DataParallel`, DDP and `torch.compile` run."""
@@ -50,7 +52,7 @@ class Names:
     def leaf(self, tensor: torch.Tensor) -> tuple[Kind, str]:
         is_parameter = isinstance(tensor, nn.Parameter)
         unnamed: tuple[Kind, str] = (
-            ("parameter", "parameter") if is_parameter else ("input", "tensor")
+            ("parameter", UNNAMED_PARAMETER) if is_parameter else ("input", "tensor")
         )
         return self._leaves.get(id(tensor), unnamed)
 

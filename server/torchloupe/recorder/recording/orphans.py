@@ -10,14 +10,19 @@ from torchloupe.ir.findings import Finding
 from torchloupe.ir.graph import Node, SourceLine
 from torchloupe.ir.observed import Observed
 from torchloupe.recorder.frames import finding, is_users
-from torchloupe.recorder.recording.naming import Names
+from torchloupe.recorder.recording.naming import UNNAMED_PARAMETER, Names
 from torchloupe.recorder.recording.walking import Walker, observed
 
 _MOST_NAMES = 3
 
 
-def add_orphans(walker: Walker) -> list[Finding]:
-    """Adds each parameter that the graph does not reach, and a node for each cut to blame."""
+def add_orphans(walker: Walker, trained_together: Sequence[set[int]]) -> list[Finding]:
+    """Adds each parameter that the graph does not reach, and a node for each cut to blame.
+
+    `trained_together` has the ids in each optimiser. A cut that costs the ones of this loss
+    nothing is meant, as for a target network or the other half of a GAN, and is only a note.
+    """
+    due = set[int]().union(*(ids for ids in trained_together if ids & walker.leaves.keys()))
     numbers = {node.observed.sequence_number for node in walker.nodes.values() if node.observed}
     cuts = list(walker.trace.cuts)
     # A reentrant checkpoint uses parameters that its node does not lead to.
@@ -49,9 +54,25 @@ def add_orphans(walker: Walker) -> list[Finding]:
         node.attributes = f"The graph is cut here by {node.label}, so {_get_no_gradient(lost)}."
         node.observed = Observed(flag="cut")
         walker.graph.nodes.append(node)
-        findings.append(finding("warning", node.attributes, node.source))
-    unused = [node.label for key, node in orphans.items() if key not in ranks]
+        is_meant = due and not any(orphans[key].label in lost for key in due & orphans.keys())
+        findings.append(finding("note" if is_meant else "warning", node.attributes, node.source))
+    unused = [
+        node.label for key, node in orphans.items() if key not in ranks and (key in due or not due)
+    ]
     return findings + list(_unused(unused, walker.names))
+
+
+def unregistered(walker: Walker) -> list[Finding]:
+    """Parameters that a module uses and does not own, so that no optimiser is given them."""
+    nameless = (node for _, node in walker.leaves.values() if node.label == UNNAMED_PARAMETER)
+    accumulators = (use.node for node in nameless for use in node.outputs[0].uses)
+    users = (use.node for node in accumulators for value in node.outputs for use in value.uses)
+    message = (
+        "This uses a parameter that is missing from model.parameters(). If its layer is in a "
+        "plain list or dict, use nn.ModuleList or nn.ModuleDict."
+    )
+    sources = dict.fromkeys(node.source for node in users if node.module is not None)
+    return [finding("warning", message, source) for source in sources if source]
 
 
 def _get_no_gradient(names: Sequence[str]) -> str:

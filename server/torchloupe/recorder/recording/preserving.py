@@ -45,7 +45,10 @@ class _Keeper(TorchFunctionMode):
             tables = [each for each in vars(module).values() if isinstance(each, dict)]
             for table in (vars(module), *tables):
                 self._undo.callback(_refill, table, dict(table))
-            for tensor in itertools.chain(module.parameters(False), module.buffers(False)):
+            for items in (each for each in vars(module).values() if isinstance(each, list)):
+                self._undo.callback(items.__setitem__, slice(None), list(items))
+            plain = (each for each in vars(module).values() if isinstance(each, torch.Tensor))
+            for tensor in itertools.chain(module.parameters(False), module.buffers(False), plain):
                 self._undo.callback(setattr, tensor, "data", data := tensor.data)
                 if isinstance(tensor, nn.Parameter):
                     self._weights |= {key: data for key, _ in storages(data)}

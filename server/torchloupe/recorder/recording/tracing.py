@@ -32,8 +32,9 @@ class FailedCall(NamedTuple):
 class Trace(TorchFunctionMode):
     """Autograd numbers its nodes in order, so noting the next number places each of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_failed_call: Callable[[Exception], None] | None = None) -> None:
         super().__init__()
+        self._on_failed_call = on_failed_call
         self.functions: dict[Any, None] = {}
         """The autograd functions of all results, for the graph of a pass that does not end."""
         self.failed_call: FailedCall | None = None
@@ -63,6 +64,10 @@ class Trace(TorchFunctionMode):
         ):
             yield
 
+    @property
+    def is_watching(self) -> bool:
+        return self._thread is not None
+
     def stop(self) -> None:
         """For a script, which is never unwound as far as the end of `watching`."""
         self._thread = None
@@ -87,11 +92,15 @@ class Trace(TorchFunctionMode):
         first = next_sequence_number()
         if first > self._first_unplaced:
             self._place_custom_function(first)
+        if func is torch.Tensor.detach_:  # Afterwards, nothing tells that it was tracked.
+            self.cuts.look_at(func, (args, kwargs), args[0], self.stack, self._frames)
         try:
             result = func(*args, **(kwargs or {}))
         except Exception as error:
             name = getattr(func, "__name__", "call")
             self.failed_call = FailedCall(error, name, tensors_in((args, kwargs)), self.stack)
+            if self._on_failed_call:
+                self._on_failed_call(error)
             raise
         if next_sequence_number() == first:
             self.cuts.look_at(func, (args, kwargs), result, self.stack, self._frames)

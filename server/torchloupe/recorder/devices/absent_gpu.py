@@ -1,0 +1,17 @@
+"""Lets code that was written for a GPU run on the chosen device of a machine that has none."""
+
+import torch
+
+
+def do_without_a_gpu() -> None:
+    def nothing(*_args: object, **_kwargs: object) -> None:
+        pass
+
+    def stay_on_the_cpu(
+        storage: torch.UntypedStorage, location: str
+    ) -> torch.UntypedStorage | None:
+        return storage if location.startswith("cuda") else None
+
+    for name in ("set_device", "synchronize", "reset_peak_memory_stats"):
+        setattr(torch.cuda, name, nothing)
+    torch.serialization.register_package(0, nothing, stay_on_the_cpu)

@@ -1,0 +1,37 @@
+"""The smallest case of each kind of fault that `tests/fuzz.py` has found."""
+
+import json
+
+import pytest
+
+from tests.support.dumps import read
+from tests.support.requirements import ROOT
+from torchloupe.dialects.profile import read_as_profile
+from torchloupe.ir.failure import Failure
+from torchloupe.ir.saved import read_saved
+
+
+def test_a_damaged_instruction_with_many_operands():
+    operands = "%a, " * 200
+    body = f"  %a = f32[] parameter(0)\n  %b = f32[] add({operands}, %a)"
+    text = f"HloModule m\n\nENTRY e {{\n{body}\n}}\n"
+    assert len(read(text).graphs[0].nodes[1].inputs) == 201
+
+
+def test_a_time_with_commas_that_fits_no_decimal_mark():
+    (profile,) = read_as_profile("mm;,4,")
+    assert (profile.timings, "is not a time" in profile.problems[0].message) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"shape": [16', '"shape": [[16]'),
+        ('"line": 15', '"line": 1e999'),
+        ('"id": "#1"', '"id": "#0"'),
+    ],
+)
+def test_a_damaged_saved_graph_is_refused(old, new):
+    whole = json.dumps(json.loads((ROOT / "tests/stored/graphs-version-1.json").read_text()))
+    with pytest.raises(Failure, match="not a whole saved graph"):
+        read_saved(whole.replace(old, new, 1), "graph.json")

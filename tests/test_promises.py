@@ -18,9 +18,11 @@ FLAGS = {
     "profile": "--json --sort --top",
     "diff": "--json --graphs --top",
     "doctor": "--python",
+    "largest": "--top --input",
 }
 COMMANDS = """renderAutogradGraph showGraph selectDevice changeInputs renderWithBackward showIr
-    changeScriptArguments editRememberedInputs doctor"""
+    changeScriptArguments editRememberedInputs doctor goToLargest openLargeDump showProfile
+    colourByProfile compareGraphs compareWithPreviousRender"""
 SETTINGS = """python codeLens pathMappings renderOnSave inlayHints.shapes inlayHints.constants
     inlayHints.argumentNames inlayHints.modelShapes run.cwd run.env run.importPaths run.mode
     run.autocast run.stopAt run.timeout run.keepSpareProcess"""

@@ -6,6 +6,7 @@ import { registerComparing } from "./comparing";
 import { watchDumps } from "./dump-watcher";
 import { giveInputs } from "./give-inputs";
 import { registerLargeDump } from "./large-dump";
+import { goToLargest } from "./largest";
 import { registerModels } from "./models";
 import { Panel } from "./panel";
 import { registerProfiling } from "./profiling";
@@ -30,6 +31,7 @@ export function activate(context: ExtensionContext): void {
     registerLargeDump(context, server),
     registerProfiling(context, server, panel),
     registerComparing(context, server, panel),
+    commands.registerCommand("torchloupe.goToLargest", () => goToLargest(started)),
     commands.registerCommand("torchloupe.giveInputs", (...lens: unknown[]) =>
       giveInputs(started, answers, lens),
     ),

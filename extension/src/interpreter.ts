@@ -78,7 +78,11 @@ export async function serverPython(): Promise<string | undefined> {
 
 async function isRecent(python: string): Promise<boolean> {
   try {
-    await promisify(execFile)(python, VERSION_CHECK, { cwd: __dirname, timeout: 10_000, windowsHide: true });
+    await promisify(execFile)(python, VERSION_CHECK, {
+      cwd: __dirname,
+      timeout: 10_000,
+      windowsHide: true,
+    });
     return true;
   } catch {
     return false;

@@ -4,6 +4,7 @@ import {
   NotificationType,
   type Position,
   ProgressType,
+  type Range,
   RequestType,
 } from "vscode-languageclient/node";
 import type { Scene } from "../viewer/picture";
@@ -96,6 +97,12 @@ export const devices = new RequestType<Launch, { devices: Device[] } | { failure
 );
 
 export const capture = new RequestType<CaptureParams, Capture, void>("torchloupe/capture");
+
+export const largest = new RequestType<
+  { uri: string },
+  { label: string; description: string; range: Range }[],
+  void
+>("torchloupe/largest");
 
 export const doctor = new RequestType<Launch, string, void>("torchloupe/doctor");
 

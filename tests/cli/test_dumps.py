@@ -36,3 +36,18 @@ def test_format_prints_and_leaves_the_file(tmp_path):
     assert torchloupe("format", "a.txt", cwd=tmp_path).stdout == f"Here:\n{clean}"
     assert torchloupe("format", "--strip", "a.txt", cwd=tmp_path).stdout == clean
     assert (tmp_path / "a.txt").read_text() == text
+
+
+def test_the_largest_tensors(tmp_path):
+    (tmp_path / "m.hlo").write_text("""HloModule m
+ENTRY main {
+  small = f64[300] parameter(0)
+  wide = bf16[300,10] broadcast(small), dimensions={0}
+  sorted = (s8[300,10], s32[300,10]) sort(wide, wide)
+  ROOT all = (bf16[300,10], f64[300]) tuple(wide, small)
+}""")
+    assert torchloupe("largest", tmp_path / "m.hlo", "--top=3").stdout.splitlines() == [
+        "  11.7 KiB  i32[300, 10] in sorted, line 5: sort in main",
+        "   5.9 KiB  bf16[300, 10] wide, line 4: broadcast in main",
+        "   2.9 KiB  i8[300, 10] in sorted, line 5: sort in main",
+    ]

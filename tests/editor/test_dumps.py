@@ -116,3 +116,12 @@ def test_the_panel_keeps_its_place_while_hidden(editor):
     expect(editor.page.locator("iframe.webview")).to_have_count(0)
     editor.page.locator(".tab", has_text="Graph:").click()
     expect(stage).to_have_attribute("transform", place)
+
+
+def test_going_to_the_largest_tensor(editor):
+    editor.open("encoder-torchscript.txt")
+    editor.command("Go to the largest tensors")
+    first = editor.quick_input.locator(".monaco-list-row", has_text="KiB").first
+    expect(first).to_contain_text("64.0 KiB")
+    first.click()
+    expect(editor.cursor).to_contain_text("selected")

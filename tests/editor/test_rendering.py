@@ -47,6 +47,7 @@ def test_findings_and_shapes_stay_on_their_lines_until_those_are_edited(editor):
     squiggle = editor.page.locator(".squiggly-warning")
     expect(line).to_contain_text(re.compile(r"pooled.*f32\[8,\s16\]"))
     expect(squiggle).to_have_count(1)
+    editor.command("View: Toggle Primary Side Bar Visibility")
     editor.command("View: Focus Problems")
     expect(editor.page.locator(".markers-panel")).to_contain_text("cut here by .detach()")
     editor.page.screenshot(path=ROOT / "build/screenshots/findings.png")

@@ -86,10 +86,9 @@ def test_the_ir_of_a_model_with_keywords_and_a_cache(tmp_path, kind):
     assert "f32[2, 5, 8]" in ir_of(kind, "--input=input_ids=i64[2,5]", target=target)
 
 
+@pytest.mark.xla
 def test_xla(tmp_path):
-    python = os.environ.get("TORCHLOUPE_XLA_PYTHON")
-    if not python:
-        pytest.skip("opt in with TORCHLOUPE_XLA_PYTHON, an interpreter that has torch_xla")
+    python = os.environ["TORCHLOUPE_XLA_PYTHON"]
     options = ("--python", python, "--env=PJRT_DEVICE=CPU", "--device=xla")
     nodes, _ = render(tmp_path, EXAMPLES / "cnn.py", *options, "--backward")
     assert {output["device"] for node in nodes for output in node["outputs"]} == {"xla:0"}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from torchloupe import __version__
-from torchloupe.cli.questions import add_questions
+from torchloupe.cli.questions import add_questions, count
 from torchloupe.cli.render_options import add_render_options, split_off_script_arguments
 from torchloupe.cli.reporting import report
 from torchloupe.ir.failure import Failure
@@ -61,6 +61,12 @@ def _parser() -> argparse.ArgumentParser:
     format.add_argument("file", type=Path, metavar="FILE")
     format.add_argument("--strip", action="store_true", help="leave out the text around the graphs")
     format.set_defaults(run=_format)
+
+    largest = commands.add_parser("largest", help="list the largest tensors in a dump")
+    largest.add_argument("file", type=Path, metavar="FILE")
+    largest.add_argument("--top", type=count, default=10, metavar="N", help="list N (default: 10)")
+    _add_inputs(largest)
+    largest.set_defaults(run=_largest)
 
     add_questions(commands)
 
@@ -117,6 +123,12 @@ def _check(arguments: argparse.Namespace) -> int:
     from torchloupe.cli.dumps import check
 
     return check(arguments.files, arguments.input, as_json=arguments.json)
+
+
+def _largest(arguments: argparse.Namespace) -> int:
+    from torchloupe.cli.dumps import list_largest
+
+    return list_largest(arguments.file, arguments.input, arguments.top)
 
 
 def _format(arguments: argparse.Namespace) -> int:

@@ -1,4 +1,4 @@
-"""`torchloupe check` and `torchloupe format`."""
+"""`torchloupe check`, `torchloupe largest` and `torchloupe format`."""
 
 import json
 import sys
@@ -8,9 +8,11 @@ from typing import Any
 
 from torchloupe.analysis.shapes import infer
 from torchloupe.analysis.shapes.given import assign, open_inputs
+from torchloupe.cli.printing import print_lines
 from torchloupe.cli.reporting import report
 from torchloupe.dialects import DIALECTS, read_dump
 from torchloupe.ide.formatting import format_dump, strip_wrapping
+from torchloupe.ide.sizes import largest
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Dump
 from torchloupe.text.decoding import UnreadableError, read_text
@@ -69,6 +71,18 @@ def check(files: Sequence[Path], inputs: Sequence[str], *, as_json: bool) -> int
     else:
         sys.stdout.writelines(f"{as_line(problem)}\n" for problem in found)
     return status or any(problem["severity"] == "error" for problem in found)
+
+
+def list_largest(path: Path, inputs: Sequence[str], count: int) -> int:
+    source, dump = load(path, read_text(path))
+    infer_shapes(dump, inputs)
+    if not (found := largest(dump, count)):
+        raise Failure("usage", f"No tensor in {path} has a known size. Give shapes with --input.")
+    print_lines(
+        f"{each.size:>10}  {each.title}, line {source.range(each.value.span)[0].line + 1}: {each.origin}"
+        for each in found
+    )
+    return 0
 
 
 def format_file(path: Path, *, strip: bool) -> int:

@@ -14,7 +14,7 @@ def add_questions(commands: "argparse._SubParsersAction[argparse.ArgumentParser]
     )
     profile.add_argument("--json", action="store_true", help="print every op as JSON")
     profile.add_argument("--sort", metavar="COLUMN", help="self, total, calls, mean, max, …")
-    profile.add_argument("--top", type=_count, metavar="N", help="list N ops (default: 50)")
+    profile.add_argument("--top", type=count, metavar="N", help="list N ops (default: 50)")
     profile.set_defaults(run=_profile)
 
     diff = commands.add_parser("diff", help="say where graphs part")
@@ -29,16 +29,16 @@ def add_questions(commands: "argparse._SubParsersAction[argparse.ArgumentParser]
     diff.add_argument("--json", action="store_true", help="print every cause as JSON")
     diff.add_argument(
         "--graphs",
-        type=_count,
+        type=count,
         nargs=2,
         metavar=("M", "N"),
         help="compare only graph M of A with graph N of B, or of A; they count from 1",
     )
-    diff.add_argument("--top", type=_count, metavar="N", help="list N causes a pair (default: 20)")
+    diff.add_argument("--top", type=count, metavar="N", help="list N causes a pair (default: 20)")
     diff.set_defaults(run=_diff)
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not (text.isdecimal() and len(text) < 10 and int(text) > 0):
         raise argparse.ArgumentTypeError(f"{text!r} is no count. Give a whole number, 1 or more.")
     return int(text)

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from torchloupe.cli.dumps import as_line, infer_shapes, load, problems
 from torchloupe.dialects import DIALECTS
-from torchloupe.export.files import SUFFIXES, check_destination, write
-from torchloupe.export.files import _replace as replace_file
+from torchloupe.export.files import SUFFIXES, check_destination, replace_file, write
 from torchloupe.export.listing import to_listing
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Graph

@@ -44,7 +44,7 @@ def write(
         content = to_page(scene(title, caption, graphs, overlays=overlays))
     else:
         content = _with_graphviz(format, graphs, depth)
-    _replace(path, content if isinstance(content, bytes) else content.encode(errors="replace"))
+    replace_file(path, content if isinstance(content, bytes) else content.encode(errors="replace"))
 
 
 def _with_graphviz(format: str, graphs: Sequence[Graph], depth: int | None) -> str | bytes:
@@ -62,7 +62,7 @@ def _with_graphviz(format: str, graphs: Sequence[Graph], depth: int | None) -> s
     return to_image(overviews(graphs, depth), format)
 
 
-def _replace(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes) -> None:
     """An earlier file stays whole until the new one is."""
     target = path.resolve()
     draft = target.with_name(f".torchloupe-{os.getpid()}.tmp")

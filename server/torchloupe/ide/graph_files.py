@@ -1,6 +1,5 @@
 """The graphs of a dump or of a saved graph, to compare."""
 
-
 from torchloupe.dialects import DIALECTS, read_dump
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Dump

@@ -1,25 +1,20 @@
 """The internal requests behind the viewer. extension/src/picture-requests.ts sends them."""
 
 import asyncio
-import json
-import re
-from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
-from pygls.uris import to_fs_path
 
 from torchloupe.dialects import DIALECTS
 from torchloupe.export.picture import scene
-from torchloupe.ide.links import Places, exists, locate
+from torchloupe.ide.links import exists, locate
 from torchloupe.ide.navigation import mention_at, node_at
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.graph import Use
-from torchloupe.ir.saved import from_json
+from torchloupe.ir.saved import read_saved
+from torchloupe.lsp.places import places_for
 from torchloupe.lsp.server import Server
 from torchloupe.text.span import Span
-
-_SAVED_GRAPH = re.compile(r'\s*\{\s*"(?:version|graphs)"\s*:')
 
 
 async def _scene(ls: Server, params: Any) -> object:
@@ -35,15 +30,12 @@ async def _scene(ls: Server, params: Any) -> object:
 async def _saved_scene(params: Any) -> object:
     def read() -> object:
         try:
-            graphs = from_json(json.loads(params.text))
-        except (ValueError, RecursionError) as error:
-            return {"failure": f"{params.title} is not whole JSON: {error}. Save it again."}
+            graphs = read_saved(params.text, params.title)
         except Failure as failure:
             return {"failure": failure.message}
         return {"scene": scene(params.title, "saved graph", graphs)} if graphs else None
 
-    is_saved = _SAVED_GRAPH.match(params.text) and '"graphs"' in params.text
-    return await asyncio.to_thread(read) if is_saved else None
+    return await asyncio.to_thread(read)
 
 
 async def _statement_at(ls: Server, params: Any) -> int | None:
@@ -67,18 +59,7 @@ async def _statement_position(ls: Server, params: Any) -> types.Position | None:
 
 
 def _source_file(ls: Server, params: Any) -> str | None:
-    def on_disk(*uris: str) -> list[Path]:
-        return [Path(path) for uri in uris if uri.startswith("file:") and (path := to_fs_path(uri))]
-
-    roots = on_disk(
-        *(each.uri for each in ls.workspace.folders.values()), ls.workspace.root_uri or ""
-    )
-    mappings = {
-        prefix: to.replace("${workspaceFolder}", str(roots[0]) if roots else ".")
-        for prefix, to in ls.settings.path_mappings.items()
-    }
-    beside = [dump.parent for dump in on_disk(params.uri)]
-    path = locate(params.file, Places((*roots, *beside), mappings))
+    path = locate(params.file, places_for(ls, params.uri))
     return path.as_uri() if path and exists(path) else None
 
 

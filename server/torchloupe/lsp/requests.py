@@ -1,13 +1,17 @@
 """The internal `torchloupe/…` requests behind the editor's commands."""
 
+import asyncio
 from typing import Any
 
 from torchloupe.ide.detection import detect
 from torchloupe.ide.inputs import check_answer
+from torchloupe.ide.sizes import largest
 from torchloupe.ir.failure import Failure
 from torchloupe.lsp import comparing, models, pictures, profiling
 from torchloupe.lsp.large_dumps import LargeDumps
 from torchloupe.lsp.server import Server
+
+_MOST_LISTED = 200
 
 
 async def _detect(ls: Server, params: Any) -> object:
@@ -30,6 +34,19 @@ async def _check_inputs(ls: Server, params: Any) -> str | None:
     return None
 
 
+async def _largest(ls: Server, params: Any) -> object:
+    if (snapshot := await ls.documents.snapshot(params.uri)) is None:
+        return []
+    return [
+        {
+            "label": f"{each.size}  {each.title}",
+            "description": each.origin,
+            "range": snapshot.range(each.value.span),
+        }
+        for each in await asyncio.to_thread(largest, snapshot.dump, _MOST_LISTED)
+    ]
+
+
 def _give_inputs(ls: Server, params: Any) -> None:
     ls.documents.give_inputs(params.uri, dict(params.answers))
     ls.refresh_editor()
@@ -39,6 +56,7 @@ def add_requests(server: Server) -> None:
     handlers: dict[str, Any] = {
         "detect": _detect,
         "checkInputs": _check_inputs,
+        "largest": _largest,
         "giveInputs": _give_inputs,
         **models.REQUESTS,
         **pictures.REQUESTS,

@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 from lsprotocol import types
-from pygls.uris import to_fs_path
 
 from torchloupe.ide import flow, navigation
 from torchloupe.ide import references as mentions
-from torchloupe.ide.links import Places, exists, locate, source_spans
+from torchloupe.ide.links import exists, locate, source_spans
 from torchloupe.ide.outline import node_symbol
 from torchloupe.ir.graph import Mention, Node, Value
 from torchloupe.lsp.documents import Snapshot
 from torchloupe.lsp.features.request import MOST_RESULTS, SYMBOL_KINDS, Request
+from torchloupe.lsp.places import places_for
 from torchloupe.text.span import Span
 
 _NOT_HERE = "This file is not on this machine: map its folder in torchloupe.pathMappings"
@@ -52,7 +51,7 @@ def _mentions(snapshot: Snapshot, position: types.Position) -> list[Mention]:
 
 
 def links(request: Request, _: types.DocumentLinkParams) -> list[types.DocumentLink]:
-    places = _places(request)
+    places = places_for(request.server, request.snapshot.uri)
 
     @cache
     def target(file: str) -> tuple[str, str | None] | None:
@@ -64,21 +63,6 @@ def links(request: Request, _: types.DocumentLinkParams) -> list[types.DocumentL
         for span, source in islice(source_spans(request.snapshot.dump), MOST_RESULTS)
         if (found := target(source.file))
     ]
-
-
-def _places(request: Request) -> Places:
-    workspace = request.server.workspace
-    uris = [*(folder.uri for folder in workspace.folders.values()), workspace.root_uri or ""]
-    roots = [Path(path) for uri in uris if uri.startswith("file:") and (path := to_fs_path(uri))]
-    own = to_fs_path(request.snapshot.uri) if request.snapshot.uri.startswith("file:") else None
-    first_root = str(roots[0]) if roots else "."
-    return Places(
-        (*roots, *([Path(own).parent] if own else [])),
-        {
-            prefix: to.replace("${workspaceFolder}", first_root)
-            for prefix, to in request.server.settings.path_mappings.items()
-        },
-    )
 
 
 def hierarchy_root(

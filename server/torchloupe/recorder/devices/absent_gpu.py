@@ -4,14 +4,12 @@ import torch
 
 
 def do_without_a_gpu() -> None:
-    def nothing(*_args: object, **_kwargs: object) -> None:
-        pass
-
     def stay_on_the_cpu(
         storage: torch.UntypedStorage, location: str
     ) -> torch.UntypedStorage | None:
         return storage if location.startswith("cuda") else None
 
     for name in ("set_device", "synchronize", "reset_peak_memory_stats"):
-        setattr(torch.cuda, name, nothing)
-    torch.serialization.register_package(0, nothing, stay_on_the_cpu)
+        # Each its own function: dynamo refuses one that has several names.
+        setattr(torch.cuda, name, lambda *_args, **_kwargs: None)
+    torch.serialization.register_package(0, lambda _storage: None, stay_on_the_cpu)

@@ -1,0 +1,61 @@
+"""The largest tensors of a dump."""
+
+import heapq
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from torchloupe.ir.graph import Dump, Graph, Value
+from torchloupe.ir.types import ContainerType, TensorType, Type
+from torchloupe.ir.wording import byte_size, shorten
+
+_LONGEST_TEXT = 200
+
+
+class Large(NamedTuple):
+    byte_count: int
+    type: TensorType
+    value: Value
+    graph: Graph
+
+    @property
+    def size(self) -> str:
+        return byte_size(self.byte_count).partition(" (")[0]
+
+    @property
+    def title(self) -> str:
+        part = "" if self.type is self.value.type else "in "
+        mark = "~" if self.value.inference else ""
+        return shorten(f"{mark}{self.type} {part}{self.value.name}", _LONGEST_TEXT)
+
+    @property
+    def origin(self) -> str:
+        node = self.value.node
+        home = node.function.label if node.function else self.graph.name
+        source = f", from {node.source}" if node.source else ""
+        return shorten(f"{node.label or node.kind} in {home}{source}", _LONGEST_TEXT)
+
+
+def largest(dump: Dump, count: int) -> list[Large]:
+    """By their elements' bytes, without padding. One with an unknown size or dtype is left out."""
+    found = (
+        Large(size, type, value, graph)
+        for graph in dump.graphs
+        for node in graph.nodes
+        for value in node.outputs
+        for type in _tensors(value)
+        if (size := type.byte_count)
+    )
+    return heapq.nlargest(count, found, key=lambda each: each.byte_count)
+
+
+def _tensors(value: Value) -> Iterator[TensorType]:
+    # What a tuple only gathers is listed where it is made.
+    pending: list[Type] = (
+        [] if value.node.label in ("tuple", "prim::TupleConstruct") else [value.type]
+    )
+    while pending:
+        type = pending.pop()
+        if isinstance(type, ContainerType):
+            pending += type.items
+        elif isinstance(type, TensorType):
+            yield type

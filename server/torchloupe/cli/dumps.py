@@ -78,10 +78,9 @@ def list_largest(path: Path, inputs: Sequence[str], count: int) -> int:
     infer_shapes(dump, inputs)
     if not (found := largest(dump, count)):
         raise Failure("usage", f"No tensor in {path} has a known size. Give shapes with --input.")
-    print_lines(
-        f"{each.size:>10}  {each.title}, line {source.range(each.value.span)[0].line + 1}: {each.origin}"
-        for each in found
-    )
+    for each in found:
+        line = source.range(each.value.span)[0].line + 1
+        print_lines([f"{each.size:>10}  {each.title}, line {line}: {each.origin}"])
     return 0
 
 

@@ -1,12 +1,12 @@
 """Lets code that was written for a GPU run on the chosen device of a machine that has none."""
 
+from typing import Any
+
 import torch
 
 
 def do_without_a_gpu() -> None:
-    def stay_on_the_cpu(
-        storage: torch.UntypedStorage, location: str
-    ) -> torch.UntypedStorage | None:
+    def stay_on_the_cpu(storage: Any, location: str) -> Any:
         return storage if location.startswith("cuda") else None
 
     for name in ("set_device", "synchronize", "reset_peak_memory_stats"):

@@ -4,7 +4,7 @@ import asyncio
 import uuid
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 from pygls.capabilities import get_capability
@@ -54,7 +54,7 @@ class Progress:
             )
         except JsonRpcException:
             return
-        title = f"{stage.doing} {unquote(stage.uri).rpartition('/')[2]}"
+        title = f"{stage.doing} {unquote(urlsplit(stage.uri).path).rpartition('/')[2]}"
         send(types.WorkDoneProgressBegin(title, percentage=stage.percentage))
         while not await has_ended(_SECONDS_BETWEEN_REPORTS):
             send(types.WorkDoneProgressReport(percentage=stage.percentage))

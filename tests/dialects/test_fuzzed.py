@@ -18,6 +18,12 @@ def test_a_damaged_instruction_with_many_operands():
     assert len(read(text).graphs[0].nodes[1].inputs) == 201
 
 
+def test_a_long_list_of_operands_with_odd_spaces():
+    operands = "%a,  " * 50_000
+    text = f"func.func @f(%a: i1) {{\n  %b = x.y {operands}%a : i1\n  return\n}}"
+    assert len(read(text).graphs[0].nodes[1].inputs) == 50_001
+
+
 def test_a_time_with_commas_that_fits_no_decimal_mark():
     (profile,) = read_as_profile("mm;,4,")
     assert (profile.timings, "is not a time" in profile.problems[0].message) == ([], True)

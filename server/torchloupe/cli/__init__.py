@@ -1,6 +1,7 @@
 """The `torchloupe` command. Each subcommand imports what it needs, so that all start quickly."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -20,6 +21,8 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     own, script_arguments = split_off_script_arguments(list(sys.argv[1:] if argv is None else argv))
     arguments = _parser().parse_args(own, argparse.Namespace(script_arguments=script_arguments))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe lacks most characters.
+        sys.stdout.reconfigure(errors="replace")
     # Parsing a dump's text as Python would warn about each odd literal in it.
     warnings.filterwarnings("ignore", category=SyntaxWarning)
     try:

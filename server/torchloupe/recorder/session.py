@@ -20,10 +20,9 @@ from torchloupe.ir.saved import to_json
 from torchloupe.recorder.channel import Channel
 from torchloupe.recorder.devices import move_inputs
 from torchloupe.recorder.frames import explain, finding
-from torchloupe.recorder.inputs import Inputs, forward_signature, misfit
-from torchloupe.recorder.inputs.examples import inputs_in, inputs_on
+from torchloupe.recorder.inputs import Inputs
+from torchloupe.recorder.inputs.choosing import forward_of, given_inputs
 from torchloupe.recorder.inputs.guessing import guess_inputs
-from torchloupe.recorder.inputs.making import make_inputs
 from torchloupe.recorder.loading.building import build
 from torchloupe.recorder.loading.script import Script
 from torchloupe.recorder.loading.training import TrainingStep
@@ -140,23 +139,6 @@ class Session:
         is_missing = self._has_script_ended and self._job.name not in self._file.namespace
         return (self._job.class_name if is_missing else None) or self._job.name
 
-    def _given_inputs(self, model: nn.Module, seen: Inputs | None) -> Inputs | None:
-        if not self._job.inputs or self._job.prefer_file_inputs:
-            # The file's example is for the whole model, and would mislead for one of its parts.
-            in_file = None if seen or self._job.is_part else inputs_in(self._file.namespace)
-            own = seen or inputs_on(model)
-            # A Hugging Face model always has an example, which yields to the user's.
-            is_inherited = hasattr(model, "main_input_name")
-            if found := (in_file or own) if is_inherited else (own or in_file):
-                return found
-        if not self._job.inputs:
-            return None
-        inputs = make_inputs(self._job.inputs, model, self._device)
-        if reason := misfit(model, inputs):
-            message = f"The inputs {inputs} do not fit {_forward_of(model)}: {reason}."
-            raise Failure("bad-input", message)
-        return inputs
-
     def _guessed_inputs(self, model: nn.Module) -> Inputs:
         guess = None
         if self._may_guess:
@@ -164,7 +146,7 @@ class Session:
             self._stage.prepare(model)
             guess = guess_inputs(model, self._stage.placement)
         if guess is None:
-            message = f"{self._file_name} has no example inputs for {_forward_of(model)}."
+            message = f"{self._file_name} has no example inputs for {forward_of(model)}."
             raise Failure("needs-inputs", message)
         self._note = f"inputs {guess.how}"
         message = f"The inputs were {guess.how}: {guess.inputs}."
@@ -172,7 +154,8 @@ class Session:
         return guess.inputs
 
     def _run_model(self, model: nn.Module, seen: Inputs | None) -> NoReturn:
-        inputs = self._given_inputs(model, seen) or self._guessed_inputs(model)
+        given = given_inputs(self._job, model, seen, self._file.namespace, self._device)
+        inputs = given or self._guessed_inputs(model)
         self._channel.stage(f"Running {type(model).__name__} on {self._device}")
         self._stage.prepare(model)
         inputs = move_inputs(inputs, self._device)
@@ -204,7 +187,3 @@ class Session:
     def _located(self, failure: Failure) -> dict[str, object]:
         failure.source = failure.source or self._definition()
         return failure.to_json()
-
-
-def _forward_of(model: nn.Module) -> str:
-    return f"{type(model).__name__}.forward{forward_signature(model)}"

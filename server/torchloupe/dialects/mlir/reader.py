@@ -192,7 +192,8 @@ class _Reader(Cursor):
         if piece["close"] or piece["terminator"]:
             return True
         if piece["value"]:
-            is_in_a_list = self.text.endswith((",", ", "), 0, piece.start())
+            # Looking for the `=` from every operand of a list would take quadratic time.
+            is_in_a_list = self._follows_a_comma(piece.start())
             return not is_in_a_list and _STARTS_RESULTS.match(self.text, piece.start()) is not None
         if piece["newline"] and op.depth <= 0:
             is_unfinished = (
@@ -200,6 +201,11 @@ class _Reader(Cursor):
             )
             return not (is_unfinished or _CONTINUES.match(self.text, piece.end()))
         return False
+
+    def _follows_a_comma(self, at: int) -> bool:
+        while at and self.text[at - 1].isspace():
+            at -= 1
+        return self.text.endswith(",", 0, at)
 
     def _piece(self, op: _Op, piece: re.Match[str]) -> None:
         span = Span(*piece.span())

@@ -1,4 +1,4 @@
-"""Hands the memory of a closed document back to the system."""
+"""Keeps the server small, and hands the memory of a closed document back to the system."""
 
 import asyncio
 import gc
@@ -7,6 +7,12 @@ from contextlib import suppress
 from typing import Any
 
 _SECONDS_FOR_REQUESTS_TO_END = 0.1
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """With a heap for each thread, every one keeps the room of the texts that it once held."""
+    _ask_glibc("mallopt", _M_ARENA_MAX, 1)
 
 
 async def give_back_memory(jobs: "list[asyncio.Future[Any]]") -> None:
@@ -16,9 +22,12 @@ async def give_back_memory(jobs: "list[asyncio.Future[Any]]") -> None:
         jobs.clear()
     await asyncio.sleep(_SECONDS_FOR_REQUESTS_TO_END)
     gc.collect()
-    # glibc keeps what was freed in the middle of its heap, unless it is asked.
+    _ask_glibc("malloc_trim", 0)  # It keeps what was freed in the middle of its heap.
+
+
+def _ask_glibc(function: str, *arguments: int) -> None:
     if sys.platform == "linux":
         with suppress(ImportError, OSError, AttributeError):
             import ctypes  # Some builds of Python lack it.
 
-            ctypes.CDLL(None).malloc_trim(0)
+            getattr(ctypes.CDLL(None), function)(*arguments)

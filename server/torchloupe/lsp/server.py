@@ -13,6 +13,7 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 from torchloupe import __version__
 from torchloupe.lsp.captures import Captures
 from torchloupe.lsp.documents import Documents, Snapshot
+from torchloupe.lsp.memory import share_one_heap
 from torchloupe.lsp.progress import Progress
 from torchloupe.lsp.settings import Settings, parse_settings
 from torchloupe.runner.spare import Spare
@@ -87,6 +88,7 @@ class Server(LanguageServer):
         )
         # A request passes between threads several times, and each time waits for the analysis.
         sys.setswitchinterval(_SECONDS_A_TURN)
+        share_one_heap()
         gc.freeze()  # The collector need not walk the modules again and again.
         # A stray `print` would corrupt the stream.
         stream, sys.stdout = sys.stdout, sys.stderr

@@ -27,7 +27,8 @@ def lens_titles(document):
 def test_a_lens_above_each_step_says_why_it_was_compiled(client):
     titles = lens_titles(client.open(shared_text("corpus/lazy/torch-xla-2.9-training-steps.log")))
     assert titles[0] == "First of 5 graphs: compare them"
-    assert titles[3:] == [
+    assert titles[2:] == [
+        "No recompilation: it prints differently, but has the hash of graph 2",
         "Same as graph 3: no recompilation",
         "Recompiled after graph 4: "
         "the first size of %6 and %15 (usually the batch) went from 4 to 3",

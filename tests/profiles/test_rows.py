@@ -116,3 +116,18 @@ def test_javascript_finds_the_marker_in_profiles_and_nowhere_else():
     data = json.dumps([MARKER, profiles + NO_PROFILES])
     found = subprocess.check_output([program("node"), "-e", script], input=data, text=True)
     assert json.loads(found) == [True] * len(profiles) + [False] * len(NO_PROFILES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "op,start_time,duration\nmm,0.5,40.5\nmm,41.5,49.5",
+        "name,calls,avg_time_us\nmm,2,45.0",
+        "key,count,self_cpu_time_total,cpu_time_total\nmm,2,1.5,90.0",
+        "op_name,num_calls,total_us\nmm,2,90.0",
+        "Time (%),Total Time (ns),Instances,Avg (ns),Name\n100.0,90,2,45.0,mm",
+    ],
+)
+def test_the_header_tells_the_total_from_other_times(text):
+    (op,) = summarise(read_as_profile(text)[0]).ops
+    assert (op.name, op.calls, op.total) == ("mm", 2, 90)

@@ -98,6 +98,11 @@ def test_a_nan_that_is_given_is_blamed_on_no_op():
     assert "because an input or a buffer is not" in warning
 
 
+def test_an_op_tells_its_plain_arguments():
+    nodes, _ = run(lambda m, x: m.second(m.first(x)).softmax(-1))
+    assert labelled(nodes, "SoftmaxBackward0")["attributes"] == "dim=-1"
+
+
 def test_frozen_parameters_are_shown_as_such():
     model = Two(lambda m, x: m.second(m.first(x)))
     for frozen, flags in (("first", ["frozen", None]), ("second", ["frozen", "frozen"])):

@@ -133,3 +133,18 @@ def test_a_cut_and_a_failing_op_are_on_the_first_screen(show):
     viewer = show(net.graph)
     expect(viewer.node("ReluBackward0").locator(".flag")).to_have_text("gradient cut")
     expect(viewer.node("RuntimeError in view").locator(".detail")).to_contain_text("is invalid")
+
+
+def test_the_details_name_the_real_neighbour_of_a_round(show):
+    viewer = show(tower(12))
+    viewer.find("layers.5 add")
+    expect(viewer.details).to_contain_text("layers.4")
+    expect(viewer.details).to_contain_text("layers.6")
+
+
+def test_a_search_in_torchs_spelling(show):
+    viewer = show("graph(%x : BFloat16(2, 3), %y : Long(7)):\n  return (%x, %y)")
+    for query in ("torch.bfloat16 (2, 3)", "int64 torch.Size([7])"):
+        viewer.search.fill(query)
+        expect(viewer.page.locator(".count")).to_contain_text("1")
+        viewer.search.fill("")

@@ -4,7 +4,7 @@ import { flagOf, valueOf, valueText } from "../drawing/colours";
 import { button, html, toggleButton } from "../elements";
 import type { Host } from "../host";
 import type { Rectangle } from "../layout/pieces";
-import { ALL_ROUNDS, NOTHING } from "../model/state";
+import { ALL_ROUNDS, isFolded, NOTHING } from "../model/state";
 import type { Viewer } from "../viewer";
 import { counted, flagName } from "../wording";
 import { FIRST_REACH } from "./keyboard";
@@ -160,17 +160,30 @@ export class Details {
     });
   }
 
-  /** As they are on screen: a closed group counts as one. */
+  /** A closed group counts as one. The drawn edges cannot tell: a repeat shows only one round. */
   private neighbours(item: number): [Content[], Content[]] {
-    const { tree, stage } = this.viewer;
-    const crossing = (stage.sheet?.cut.links ?? []).filter(
-      ({ tail, head }) => tree.holds(item, tail) !== tree.holds(item, head),
-    );
+    const { tree, stage, state } = this.viewer;
+    const drawn = new Set((stage.sheet?.cut.links ?? []).flatMap(({ tail, head }) => [tail, head]));
+    const shown = (node: number): number => (isFolded(tree, state, node) ? tree.host(node) : node);
+    const isGone = (node: number): boolean => isFolded(tree, state, node) && tree.isDetached(node);
+    const [feeders, users] = [new Map<string, [number, string]>(), new Set<number>()];
+    const boxOf = (node: number): number => {
+      const outside = tree.path(node).filter((each) => !tree.holds(each, item));
+      return outside.find((each) => drawn.has(each)) ?? outside[0] ?? node;
+    };
+    tree.forEachEdge(tree.path(item)[0] ?? item, (from, port, to) => {
+      const [tail, head] = [shown(from), shown(to)];
+      if (isGone(from) || isGone(to) || tree.holds(item, tail) === tree.holds(item, head)) return;
+      if (tree.holds(item, tail)) {
+        users.add(boxOf(head));
+      } else {
+        const feeder: [number, string] = [boxOf(tail), tree.typeText(from, port)];
+        feeders.set(feeder.join(), feeder);
+      }
+    });
     return [
-      crossing
-        .filter(({ head }) => tree.holds(item, head))
-        .map(({ tail, type }) => this.link(tail, type)),
-      crossing.filter(({ tail }) => tree.holds(item, tail)).map(({ head }) => this.link(head)),
+      [...feeders.values()].map(([box, type]) => this.link(box, type)),
+      [...users].map((box) => this.link(box)),
     ];
   }
 

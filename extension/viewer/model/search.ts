@@ -10,6 +10,13 @@ const plain = (text: string): string =>
     .replace(/, +/g, ",")
     .replace(/(?<=\d)[x×](?=\d)/g, ",");
 
+/** Torch's spellings, as the graph has them. */
+const asInTheGraph = (query: string): string =>
+  query
+    .replace(/torch\.size\((.*?)\)|\(([\d,]+?),?\)/g, "$1$2")
+    .replace(/\b(?:torch\.)?(b?f|u|i)(?:loat|int|nt)(\d+)\b/g, "$1$2")
+    .replace(/\bconv(?:transpose)?\dd\b/g, "conv");
+
 export class Index {
   private readonly strings: string[];
   private readonly types: string[];
@@ -22,7 +29,7 @@ export class Index {
   /** Whole names first, then the picture on screen, then the order of the graph. */
   find(query: string, root: number): number[] {
     const { tree } = this;
-    const words = plain(query).split(/\s+/).filter(Boolean);
+    const words = asInTheGraph(plain(query)).split(/\s+/).filter(Boolean);
     if (words.length === 0) return [];
     const tests = words.map((word) => this.test(word));
     const whole = words.join(" ");

@@ -17,6 +17,7 @@ from torchloupe.ide.comparing import (
 )
 from torchloupe.ide.comparison_report import report
 from torchloupe.ide.graph_files import read_graphs
+from torchloupe.ide.verdicts import are_related
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.wording import counted
 from torchloupe.text.decoding import read_text
@@ -69,12 +70,15 @@ def _choose(sides: list[Side], path: Path, number: int) -> Side:
 
 def _lines(pair: Pair, top: int) -> Iterator[str]:
     found, count = report(pair), len(pair.comparison.causes)
-    if found["recompiled"] or pair.same_as or count == 0:
+    if found["recompiled"] or pair.same_as or pair.reuses or count == 0:
         yield f"{found['right']}: {_lower(found['verdict'])}"
     else:
         yield f"{found['left']} → {found['right']}: {counted(count, 'cause')}"
     groups: dict[int, list[dict[str, Any]]] = {}
-    for cause in [] if pair.same_as else found["causes"]:
+    is_moot = (
+        pair.same_as or pair.reuses or (found["recompiled"] and not are_related(pair.comparison))
+    )
+    for cause in [] if is_moot else found["causes"]:
         groups.setdefault(cause["group"], []).append(cause)
     for group in list(groups.values())[:top]:
         yield from _group_lines(group)

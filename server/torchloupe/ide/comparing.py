@@ -55,6 +55,8 @@ class Pair(NamedTuple):
     is_step: bool = False
     nearer: "Pair | None" = None
     """With an earlier graph of the same ops, as when training and evaluation take turns."""
+    reuses: Side | None = None
+    """The first graph with the right one's hash, which is what XLA looks its programs up by."""
 
 
 def sides_of(graphs: Sequence[Graph], source: Source | None, file: str = "") -> list[Side]:
@@ -86,15 +88,18 @@ def compare_steps(sides: Sequence[Side]) -> Iterator[Pair]:
         )
     firsts = {sides[0].fingerprint: sides[0]}
     latest_of_a_kind = {sides[0].ops_fingerprint: sides[0]}
+    by_hash = {sides[0].hash: sides[0]}
     for left, right in pairwise(sides):
-        pair = compare_sides(left, right)._replace(is_step=True)
+        reuses = by_hash.get(right.hash) if right.hash else None
+        by_hash.setdefault(right.hash, right)
+        pair = compare_sides(left, right)._replace(is_step=True, reuses=reuses)
         first = firsts.setdefault(right.fingerprint, right)
         akin = latest_of_a_kind.get(right.ops_fingerprint, left)
         latest_of_a_kind[right.ops_fingerprint] = right
         if first is not right:
             repeat = pair if first.fingerprint == left.fingerprint else compare_sides(first, right)
             pair = pair if repeat.comparison.causes else pair._replace(same_as=first)
-        if akin is not left and not pair.same_as:
+        if akin is not left and not (pair.same_as or reuses):
             pair = pair._replace(nearer=compare_sides(akin, right)._replace(is_step=True))
         yield pair
 

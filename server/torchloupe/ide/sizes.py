@@ -9,6 +9,7 @@ from torchloupe.ir.types import ContainerType, TensorType, Type
 from torchloupe.ir.wording import byte_size, shorten
 
 _LONGEST_TEXT = 200
+_ALIASES = ("tuple", "get-tuple-element", "bitcast", "prim::TupleConstruct", "prim::TupleUnpack")
 
 
 class Large(NamedTuple):
@@ -49,10 +50,11 @@ def largest(dump: Dump, count: int) -> list[Large]:
 
 
 def _tensors(value: Value) -> Iterator[TensorType]:
-    # What a tuple only gathers is listed where it is made.
-    pending: list[Type] = (
-        [] if value.node.label in ("tuple", "prim::TupleConstruct") else [value.type]
-    )
+    """What is only passed on is listed where it is made."""
+    node = value.node
+    symbol = node.function and node.function.symbol
+    is_passed_in = node.kind == "input" and symbol and symbol.uses
+    pending: list[Type] = [] if is_passed_in or node.label in _ALIASES else [value.type]
     while pending:
         type = pending.pop()
         if isinstance(type, ContainerType):

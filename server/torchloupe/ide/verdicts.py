@@ -14,7 +14,7 @@ _FEW_OPS = 10
 
 def is_recompilation(pair: Pair) -> bool:
     is_new = not pair.same_as and (bool(pair.comparison.causes) or _hashes_differ(pair))
-    return is_new and _is_compiled(pair)
+    return is_new and not pair.reuses and _is_compiled(pair)
 
 
 def verdict(pair: Pair) -> str:
@@ -22,13 +22,15 @@ def verdict(pair: Pair) -> str:
     before = pair.left.title
     if pair.same_as:
         return f"Same as {pair.same_as.title}{': no recompilation' if _is_compiled(pair) else ''}"
+    if pair.reuses:
+        return f"No recompilation: it prints differently, but has the hash of {pair.reuses.title}"
     if not pair.comparison.causes:
         if _hashes_differ(pair):
             opening = "Recompiled, though it" if _is_compiled(pair) else "It"
             return f"{opening} prints the same as {before}"
         is_cut_off = pair.comparison.pairing.is_cut_off
         return f"Same as {before}{', up to the cut' if is_cut_off else ''}"
-    if not _are_related(pair.comparison):
+    if not are_related(pair.comparison):
         return (
             f"{'Compiled anew: little' if _is_compiled(pair) else 'Little'} in common with {before}"
         )
@@ -81,7 +83,7 @@ def _hashes_differ(pair: Pair) -> bool:
     return None not in (pair.left.hash, pair.right.hash) and pair.left.hash != pair.right.hash
 
 
-def _are_related(comparison: Comparison) -> bool:
+def are_related(comparison: Comparison) -> bool:
     """Whether one is a version of the other. Any two graphs have inputs and constants in common."""
     pairing = comparison.pairing
     alike = sum(

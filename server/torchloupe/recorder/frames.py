@@ -5,11 +5,12 @@ import linecache
 import re
 import sysconfig
 import traceback
+import warnings
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from types import FrameType
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 
@@ -86,6 +87,19 @@ def is_called_by_the_user() -> bool:
 
 def here() -> SourceLine | None:
     return blame(traceback.walk_stack(inspect.currentframe()))
+
+
+def blame_warnings_on_the_user() -> None:
+    """Torch's warnings name their caller, which is one of the recorder's modes."""
+    format = warnings.formatwarning
+
+    def formatted(message: Any, category: Any, file: str, number: int, line: Any = None) -> str:
+        source = here() if Path(file).is_relative_to(_HIDDEN[1]) else None
+        return format(
+            message, category, *((source.file, source.line) if source else (file, number))
+        )
+
+    vars(warnings).update(formatwarning=formatted)
 
 
 def finding(

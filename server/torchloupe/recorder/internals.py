@@ -1,5 +1,6 @@
 """Every private name of torch that is used. When one is missing, only its detail is lost."""
 
+import re
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -15,6 +16,7 @@ from torchloupe.ir.types import TensorType
 
 NODES_HAVE_TYPES = hasattr(torch.autograd.graph.Node, "_input_metadata")
 _SAVED_TENSORS_SHOW_DATA = hasattr(getattr(torch._C._autograd, "SavedTensor", None), "data")
+_OF_A_SHAPE = re.compile(r"sym|sizes|strides|numel|scalar_type|layout|device|options|_dim$")
 _SET_GRAD_ENABLED = getattr(torch._C, "_set_grad_enabled", None)
 
 next_sequence_number: Callable[[], int] = getattr(torch.autograd, "_get_sequence_nr", lambda: -1)
@@ -70,6 +72,31 @@ def saved_tensors(function: Any, *, may_change_graph: bool) -> list[torch.Tensor
 @cache
 def _saved_names(kind: type) -> list[str]:
     return [name for name in dir(kind) if name.startswith("_raw_saved_")]
+
+
+def saved_settings(function: Any) -> dict[str, object]:
+    """The plain arguments that an op keeps, such as `dim`, less those that follow from shapes."""
+    found = {}
+    for name in _setting_names(function.__class__):
+        with suppress(RuntimeError):
+            value = getattr(function, f"_saved_{name}")
+            if isinstance(value, bool | int | float | str | tuple):
+                found[name] = _signed(value)
+    return found
+
+
+def _signed(value: object) -> object:
+    """Autograd gives -1 as an unsigned number."""
+    if isinstance(value, tuple):
+        return tuple(map(_signed, value))
+    return value - 2**64 if isinstance(value, int) and value >= 2**63 else value
+
+
+@cache
+def _setting_names(kind: type) -> list[str]:
+    names = (name.removeprefix("_saved_") for name in dir(kind) if name.startswith("_saved_"))
+    plain = (name for name in names if not hasattr(kind, f"_raw_saved_{name}"))
+    return [name for name in plain if not _OF_A_SHAPE.search(name)]
 
 
 def _by_hooks(slot: Any) -> list[object]:

@@ -19,7 +19,7 @@ from torchloupe.ir.job import Job
 from torchloupe.ir.saved import to_json
 from torchloupe.recorder.channel import Channel
 from torchloupe.recorder.devices import move_inputs
-from torchloupe.recorder.frames import explain, finding
+from torchloupe.recorder.frames import blame_warnings_on_the_user, explain, finding
 from torchloupe.recorder.inputs import Inputs
 from torchloupe.recorder.inputs.choosing import forward_of, given_inputs
 from torchloupe.recorder.inputs.guessing import guess_inputs
@@ -61,6 +61,7 @@ class Session:
 
     def run(self) -> NoReturn:
         be_a_world_of_one(Path(self._job.path), self._job.text, self._channel.folder)
+        blame_warnings_on_the_user()
         with ExitStack() as lifetime:
             lifetime.enter_context(self._stage.placement.everywhere())
             if self._step:

@@ -1,8 +1,9 @@
 """Tells the places where two graphs really part from the changes that merely follow."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from torchloupe.analysis.diff.changes import TYPE_ASPECTS, Aspect, Change, find_changes, leaves
 from torchloupe.analysis.diff.pairing import Pairing
@@ -12,6 +13,9 @@ from torchloupe.analysis.diff.substitutions import Substitutions, is_reshape
 from torchloupe.ir.types import TensorType
 
 _DETAILS: frozenset[Aspect] = frozenset(("attribute", "constant"))
+_STEPS_TO_A_USER = 3
+_STEPS_TO_A_SHAPE = 4
+_MOST_NEIGHBOURS = 50
 _DIGITS = re.compile(r"\d+")
 
 
@@ -158,7 +162,7 @@ class _Tracer:
         if same := self._same_before(change):
             return same
         found: list[Cause | None] = []
-        explain = self.substitutions.explain_details
+        explain = self._explain_details
         if change.aspects & _DETAILS:
             found.append(explain(change.old, change.new))
         if change.rewiring:
@@ -173,6 +177,15 @@ class _Tracer:
             found.append(cause if cause and self._is_made_to_fit(change, cause) else None)
         is_explicable = change.aspects <= TYPE_ASPECTS | _DETAILS | {"edge"}
         return found[0] if is_explicable and found and all(found) else None
+
+    def _explain_details(self, old: Statement, new: Statement) -> Cause | None:
+        """A constant far from any changed shape, such as a learning rate, fits only by chance."""
+        cause = self.substitutions.explain_details(old, new)
+        if cause is None or old.node.kind != "constant":
+            return cause
+        near = _within(_within([old], "users", _STEPS_TO_A_USER), "operands", _STEPS_TO_A_SHAPE)
+        changes = (self.changes.get(each) for each in near)
+        return cause if any(each and each.aspects & TYPE_ASPECTS for each in changes) else None
 
     def _is_made_to_fit(self, change: Change, cause: Cause) -> bool:
         """Two ops that change alike by chance are two causes."""
@@ -191,6 +204,15 @@ class _Tracer:
     def _same_before(self, change: Change) -> Cause | None:
         key = _sameness(change)
         return None if key is None else self.firsts.get(key)
+
+
+def _within(start: Iterable[Statement], side: str, steps: int) -> Iterator[Statement]:
+    front = list(start)
+    yield from front
+    for _ in range(steps):
+        edges = (edge for each in front for edge in getattr(each, side))
+        front = [edge.other for edge in islice(edges, _MOST_NEIGHBOURS)]
+        yield from front
 
 
 def _has_own_reason(change: Change) -> bool:

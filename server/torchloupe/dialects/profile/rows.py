@@ -43,10 +43,14 @@ _ROW_OF_A_PROFILE = re.compile(
 _LETTER = re.compile(r"[^\W\d]")
 _SUMMARY = re.compile(r"(?:grand |sub)?total:?|summe|gesamt|sum:", re.IGNORECASE)
 _HEADINGS = {
-    "calls": re.compile(r"(?i)\b(?:calls?|count|ncalls)\b"),
-    "time": re.compile(r"(?i)time|dur|total|elapsed|latency|cost|cpu|cuda|zeit|^[num]?s$"),
+    "calls": re.compile(r"(?i)(?<![a-z])(?:n?calls?|count|instances|occurrences)(?![a-z])"),
+    "time": re.compile(r"(?i)time|dur|total|elapsed|latency|cost|cpu|cuda|zeit|avg|mean|^[num]?s$"),
     "name": re.compile(r"(?i)name|\bop|function|kernel|event|key"),
 }
+_NO_DURATION = re.compile(
+    r"(?i)%|percent|(?<![a-z])(?:start|begin|end|min|max|std\w*)(?![a-z])|stamp"
+)
+_MEAN = re.compile(r"(?i)avg|average|mean|per.call")
 _UNIT_IN_HEADING = re.compile(rf"(?:^|[\s_(\[/])({TIME_UNIT})(?:ec)?[)\]]?$")
 _UNIT_WORDS = {"nanosec": "ns", "microsec": "us", "millisec": "ms", "second": "s"}
 _NO_ROW = re.compile(r"[-=+_|:,;\"\s`~]*|#\s.*|sep=.")
@@ -59,6 +63,7 @@ class _Layout(NamedTuple):
     time: int
     name: int
     calls: int | None = None
+    is_mean: bool = False
 
 
 class _Row(NamedTuple):
@@ -88,6 +93,9 @@ def read_rows(text: str, within: Span) -> Profile | None:
 
     profile = Profile("rows", Span(rows[0].span.start, rows[-1].span.end), [])
     profile.unit = _unit_of(headings[layout.time]) if headings else None
+    if sum(bool(_HEADINGS["time"].search(heading)) for heading in headings) > 1:
+        message = f"Of the columns with times, {shorten(headings[layout.time], 60)} was taken."
+        profile.problems.append(Problem("note", message, rows[0].span))
     if layout.width > 2 and not headings:
         message = (
             f"These rows have {layout.width} columns and no header. Column {layout.time + 1} was "
@@ -161,13 +169,25 @@ def _follow_headings(layout: _Layout, headings: Sequence[str]) -> _Layout:
     if layout.width == 2 or not headings:
         return layout
     columns: dict[str, int] = {}
-    for at, heading in sorted(enumerate(headings), key=lambda each: "total" not in each[1].lower()):
+    for at, heading in sorted(enumerate(headings), key=lambda each: _unfitness(each[1])):
         role = next((role for role, words in _HEADINGS.items() if words.search(heading)), "")
         columns.setdefault(role, at)
     return layout._replace(
         time=columns.get("time", layout.time),
         name=columns.get("name", layout.name),
         calls=columns.get("calls"),
+        is_mean="time" in columns and bool(_MEAN.search(headings[columns["time"]])),
+    )
+
+
+def _unfitness(heading: str) -> tuple[bool, ...]:
+    """As the column of each op's whole time."""
+    name = heading.lower()
+    return (
+        bool(_NO_DURATION.search(name)),
+        bool(_MEAN.search(name)),
+        "self" in name,
+        "total" not in name,
     )
 
 
@@ -193,6 +213,7 @@ def _add_timings(profile: Profile, text: str, rows: Sequence[_Row], layout: _Lay
             profile.problems.append(Problem("note", message, row.span))
         else:
             scale = MICROSECONDS[unit] / MICROSECONDS[profile.unit] if unit and profile.unit else 1
+            scale *= row.calls if layout.is_mean else 1
             at = text.find(row.name, *row.span)
             name_span = Span(at, at + len(row.name)) if at >= 0 else row.span
             profile.timings.append(Timing(row.name, row.span, name_span, value * scale, row.calls))

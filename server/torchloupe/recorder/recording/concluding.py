@@ -41,6 +41,7 @@ def conclude(
         node.add_output(type_of(tensor))
         node.attributes = "" if tensor.requires_grad else "Needs no gradient."
     findings = add_orphans(walker, trained_together) + unregistered(walker)
+    findings.sort(key=lambda each: (each.file or "", each.line or 0))
     tracked = {label: tensor for label, tensor in outputs.items() if tensor.requires_grad}
     if not tracked:
         return Recording(None, _no_graph(walker.graph))

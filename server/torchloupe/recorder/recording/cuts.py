@@ -98,7 +98,10 @@ class Cuts:
         if not has_grad:
             how, rank = "torch.no_grad()", _ON_PURPOSE
             if outside := outside_custom_function(frames()):
-                how, source = "a checkpoint or custom function", blame(outside)
+                how, source = (
+                    "a checkpoint or custom function with no tracked input",
+                    blame(outside),
+                )
                 custom_function = next_sequence_number() - 1
             elif torch.is_inference_mode_enabled():
                 how = "torch.inference_mode()"

@@ -69,7 +69,8 @@ def unregistered(walker: Walker) -> list[Finding]:
     users = (use.node for node in accumulators for value in node.outputs for use in value.uses)
     message = (
         "This uses a parameter that is missing from model.parameters(). If its layer is in a "
-        "plain list or dict, use nn.ModuleList or nn.ModuleDict."
+        "plain list or dict, use nn.ModuleList or nn.ModuleDict. If it is made in forward, "
+        "nn.Parameter() has cut the graph there."
     )
     sources = dict.fromkeys(node.source for node in users if node.module is not None)
     return [finding("warning", message, source) for source in sources if source]

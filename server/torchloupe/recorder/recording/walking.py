@@ -8,7 +8,7 @@ import torch
 from torchloupe.ir.graph import Graph, Kind, Node, Value
 from torchloupe.ir.observed import Observed
 from torchloupe.ir.types import UNKNOWN_TENSOR, TensorType
-from torchloupe.recorder.internals import output_types, sequence_number, type_of
+from torchloupe.recorder.internals import output_types, saved_settings, sequence_number, type_of
 from torchloupe.recorder.recording.naming import Names
 from torchloupe.recorder.recording.tracing import Trace
 
@@ -106,6 +106,7 @@ class Walker:
             for type_ in output_types(function):
                 node.add_output(type_)
             self._output(function, 0)
+            node.attributes = ", ".join(f"{k}={v}" for k, v in saved_settings(function).items())
             if (number := sequence_number(function)) is not None:
                 node.module = self.names.path_of(self.trace.modules_of(number))
                 node.source = self.trace.source_of(number)

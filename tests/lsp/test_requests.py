@@ -32,7 +32,7 @@ def test_remembered_inputs_yield_to_the_files_own(client):
     for name, expected in (("cnn.py", "f32[8, 3, 32, 32]"), ("encoder_layer.py", "f32[1, 2, 64]")):
         params = order(EXAMPLES / name, inputs="f32[1,2,64]", preferFileInputs=True)
         caption = client.request("torchloupe/capture", **params)["scene"]["caption"]
-        assert caption == f"cpu · {expected} · train mode · in {EXAMPLES}"
+        assert caption == f"cpu · {expected} · train mode · in examples/"
 
 
 def test_shapes_seen_on_the_models_lines(client, tmp_path):

@@ -139,6 +139,7 @@ def test_the_details_name_the_real_neighbour_of_a_round(show):
     viewer = show(tower(12))
     viewer.find("layers.5 add")
     expect(viewer.details).to_contain_text("layers.4")
+    viewer.find("layers.5 tanh")
     expect(viewer.details).to_contain_text("layers.6")
 
 

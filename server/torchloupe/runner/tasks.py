@@ -1,6 +1,7 @@
 """The two things that the user's interpreter is asked: what it has, and a model's graph."""
 
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from torchloupe.ir.failure import Failure
@@ -54,11 +55,11 @@ async def _run(launch: Launch, job: Job, listener: Listener, spare: Spare | None
 
 
 def _surroundings(launch: Launch, order: Order) -> list[str]:
-    """The values of variables are left out, as they may be secrets and pictures get shared."""
+    """Pictures get shared, so this has no whole paths, and no values, which may be secrets."""
     parts = {
-        "in": [launch.cwd] if launch.cwd else [],
+        "in": [f"{Path(launch.cwd).resolve().name}/"] if launch.cwd else [],
         "environment": list(launch.environment),
-        "import paths": order.options.import_paths,
+        "import paths": [f"{Path(each).name}/" for each in order.options.import_paths],
     }
     return [f"{label} {', '.join(items)}" for label, items in parts.items() if items]
 

@@ -3,6 +3,7 @@ import os
 import sys
 import sysconfig
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.support.requirements import EXAMPLES
@@ -12,6 +13,12 @@ from torchloupe.runner.spare import Spare
 from torchloupe.runner.tasks import capture
 
 
+def run(scenario):
+    """Playwright may hold this thread's event loop."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, scenario()).result()
+
+
 def test_it_ends_when_idle():
     async def scenario():
         spare, launch = Spare(idle_seconds=0.05), Launch(sys.executable)
@@ -19,7 +26,7 @@ def test_it_ends_when_idle():
         await asyncio.sleep(0.2)
         return spare.take(launch)
 
-    assert asyncio.run(scenario()) is None
+    assert run(scenario) is None
 
 
 def test_it_is_replaced_when_a_package_was_installed_while_it_waited(tmp_path):
@@ -40,4 +47,4 @@ def test_it_is_replaced_when_a_package_was_installed_while_it_waited(tmp_path):
         spare.end()
         return result.failure, stages.count("Importing torch")
 
-    assert asyncio.run(scenario()) == (None, 2)
+    assert run(scenario) == (None, 2)

@@ -1,10 +1,12 @@
 """Lets code that was written for a GPU run on the chosen device of a machine that has none."""
 
+from functools import cache
 from typing import Any
 
 import torch
 
 
+@cache
 def do_without_a_gpu() -> None:
     def stay_on_the_cpu(storage: Any, location: str) -> Any:
         return storage if location.startswith("cuda") else None

@@ -43,6 +43,11 @@ def test_a_huge_module_has_every_feature(client):
     assert problem["message"] == "produce.6000 is not defined in this scope."
 
 
+def test_the_first_hover_under_a_damaged_header_is_the_later_one(client):
+    text = HUGE_HLO.replace("sum.378 {", 'sum."78 {')
+    assert client.open(text).type_at(text.index("a = ", text.index('sum."78'))) == "f32[]"
+
+
 def test_the_shapes_of_a_huge_graph_follow_its_names(client):
     text = large_dumps.torchscript(9000, "Tensor").replace("(%x.8000, %w)", "(%w, %x.8000)")
     assert len(text) > HUGE

@@ -66,6 +66,8 @@ class Index:
         part = self._part_at(offset)
         if part.scopes is None or part.known.dump:
             return self._whole(part)
+        if not self._is_analysed and part.scopes.is_astray(offset):
+            raise NotReadyError
         selection = Selection(part.scopes, part.span)
         select_cursor(selection, offset, reach)
         if reach.has_types and part.scopes.skimming.read_lean and not self._is_inferred(part):

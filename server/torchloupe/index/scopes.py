@@ -139,6 +139,11 @@ class Scopes:
             return (unit.start,)
         return (*self.around(unit.start), *[unit.start] * (kind == "block"))
 
+    def is_astray(self, offset: int) -> bool:
+        """In a statement of no function, as under a damaged header. It takes a full read."""
+        unit = self.unit_at(offset)
+        return unit != self.head and self.kind_at(unit.start) is None and not self.home(unit)
+
     def _before_page(self, number: int) -> tuple[int, ...]:
         if number not in self._around_page:
             scopes: tuple[int, ...] = ()

@@ -5,10 +5,12 @@ import json
 import pytest
 
 from tests.support.dumps import read
+from tests.support.indexing import analysed
 from tests.support.requirements import ROOT
 from torchloupe.dialects.profile import read_as_profile
 from torchloupe.ir.failure import Failure
 from torchloupe.ir.saved import read_saved
+from torchloupe.text.source import Source
 
 
 def test_a_damaged_instruction_with_many_operands():
@@ -22,6 +24,20 @@ def test_a_long_list_of_operands_with_odd_spaces():
     operands = "%a,  " * 50_000
     text = f"func.func @f(%a: i1) {{\n  %b = x.y {operands}%a : i1\n  return\n}}"
     assert len(read(text).graphs[0].nodes[1].inputs) == 50_001
+
+
+def test_a_signature_of_brackets_that_never_close():
+    assert read("func.func @f" + "(%a:" * 5000 + ") {\n  return\n}").graphs
+
+
+def test_a_name_that_stands_alone_on_many_lines():
+    body = "  %a = f32[] parameter(0)\n" + "  %b\n" * 20_000 + "  %b = f32[] negate(%a)"
+    index = analysed(Source(f"HloModule m\n\nENTRY e {{\n{body}\n}}\n"))
+    assert len(index.overview().graphs) == 1
+
+
+def test_a_comment_that_looks_like_a_row():
+    assert not any(profile.timings for profile in read_as_profile("#n 0"))
 
 
 def test_a_time_with_commas_that_fits_no_decimal_mark():

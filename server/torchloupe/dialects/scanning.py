@@ -1,5 +1,6 @@
 """Pieces of syntax that several formats share. All of them take linear time."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -67,15 +68,17 @@ def title_before(text: str, start: int, earliest: int) -> str:
     return title if is_heading and len(title) <= _LONGEST_TITLE and title[:1].isalpha() else ""
 
 
-def group_end(text: str, start: int, limit: int, brackets: re.Pattern[str]) -> int | None:
-    """Where the bracket at `start` is closed.
+def group_end(
+    text: str, start: int, limit: int, brackets: re.Pattern[str], deepest: float = math.inf
+) -> int | None:
+    """Where the bracket at `start` is closed, unless brackets nest past `deepest` before that.
 
     `brackets` finds brackets, what to skip, and as the group `stop` what cannot stand inside any.
     That is the next statement, so a bracket that is never closed costs one statement's time.
     """
     depth = 0
     for match in brackets.finditer(text, start, limit):
-        if match.lastgroup == "stop":
+        if match.lastgroup == "stop" or depth > deepest:
             break
         if match[0] in "([{<":
             depth += 1

@@ -51,9 +51,17 @@ class Scopes:
         kept = (earlier[0].pages, earlier[1]) if earlier else None
         self.pages: Pages[Page] = Pages(text, span, skimming.unit, Page, kept)
         self._around_page: dict[int, tuple[int, ...]] = {}
+        self._last_unit = Span(0, 0)
         self._closings: dict[int, int | None] = {}
 
     def unit_at(self, offset: int) -> Span:
+        """A damaged unit can hold thousands of hits of one search, so the last is remembered."""
+        unit = self._last_unit
+        if not unit.start <= offset < unit.end:
+            unit = self._last_unit = self._find_unit(offset)
+        return unit
+
+    def _find_unit(self, offset: int) -> Span:
         text, unit = self.text, self.skimming.unit
         number = self.pages.number_at(offset)
         first, last = self.pages.span(number)

@@ -8,6 +8,7 @@ from torchloupe.dialects.scanning import DEEPEST_TYPE, Cursor, group_end, list_i
 from torchloupe.ir.dtypes import dtype_name
 from torchloupe.ir.types import UNKNOWN, ContainerType, OpaqueType, TensorType, Type, parse_size
 
+_DEEPEST_BRACKETS = 100
 _TYPE_NAME = re.compile(r"\s*(?P<name>![\w.]+|(?!loc\b)[a-z]\w*\b(?![.(])|(?=\())")
 _BRACKET_OR_COMMA = re.compile(rf"{BRACKETS.pattern}|,")
 _COMMA = re.compile(r"\s*,")
@@ -30,7 +31,7 @@ def take_type(cursor: Cursor) -> str | None:
     name = _TYPE_NAME.match(cursor.text, cursor.at)
     end = name and name.end()
     if name and cursor.text.startswith("<" if name["name"] else "(", name.end()):
-        end = group_end(cursor.text, name.end(), len(cursor.text), BRACKETS)
+        end = group_end(cursor.text, name.end(), len(cursor.text), BRACKETS, _DEEPEST_BRACKETS)
     if name is None or not isinstance(end, int):
         return None
     cursor.at = end

@@ -83,7 +83,7 @@ def read_rows(text: str, within: Span) -> Profile | None:
     layout = _find_layout(lines)
     if layout is None:
         return None
-    first = next(at for at, line in enumerate(lines) if _read_row(line, spans[at], layout))
+    first = next((at for at, line in enumerate(lines) if _read_row(line, spans[at], layout)), 0)
     headings = _headings(lines[:first], layout)
     layout = _follow_headings(layout, headings)
     read = [_read_row(line, span, layout) for line, span in zip(lines, spans, strict=True)]

@@ -40,6 +40,12 @@ def test_a_comment_that_looks_like_a_row():
     assert not any(profile.timings for profile in read_as_profile("#n 0"))
 
 
+def test_a_long_word_in_a_row_of_stack_frames():
+    tables = f"StackFrames\n1 {{{'x' * 500_000} file_location_id=1}}\n"
+    text = f"HloModule m\n\n{tables}\nENTRY e {{\n  a = f32[] parameter(0)\n}}\n"
+    assert len(read(text).graphs[0].nodes) == 1
+
+
 def test_a_time_with_commas_that_fits_no_decimal_mark():
     (profile,) = read_as_profile("mm;,4,")
     assert (profile.timings, "is not a time" in profile.problems[0].message) == ([], True)

@@ -13,7 +13,7 @@ from torchloupe.text.span import Span
 _TITLES = ("FileNames", "FunctionNames", "FileLocations", "StackFrames")
 _TITLE = re.compile(rf"\s*(?P<title>{'|'.join(_TITLES)})\b")
 _ROW = re.compile(rf"\s*(?P<id>\d+)\s(?P<row>{STRING}|\{{[^{{}}]*\}})")
-_FIELD = re.compile(r"(\w+)=(\d{1,9})")
+_FIELD = re.compile(r"\b(\w+)=(\d{1,9})")
 _FRAME_ID = re.compile(r"stack_frame_id=(\d+)")
 
 TABLES = "".join(

@@ -1,7 +1,7 @@
 """Notes the calls that take a tracked tensor and give one that is not."""
 
 from collections import deque
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -41,17 +41,6 @@ class Cut:
     """The number of the custom function that it is in, whose backward may well bridge it."""
     leaves: set[int] = field(default_factory=set)
     functions: deque[Any] = field(default_factory=lambda: deque(maxlen=_MOST_FUNCTIONS_HELD))
-
-    def leaves_behind(self, known: Container[Any]) -> set[int]:
-        """The ids of the leaves that feed it, other than through the `known` functions."""
-        leaves, pending, seen = set(self.leaves), list(self.functions), set()
-        while pending:
-            function = pending.pop()
-            if function is not None and function not in seen and function not in known:
-                seen.add(function)
-                leaves.add(id(getattr(function, "variable", None)))
-                pending += [each for each, _ in function.next_functions]
-        return leaves
 
 
 class Cuts:

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from torch import nn
 
@@ -11,7 +12,7 @@ from torchloupe.ir.graph import Node, SourceLine
 from torchloupe.ir.observed import Observed
 from torchloupe.recorder.frames import finding, is_users
 from torchloupe.recorder.recording.naming import UNNAMED_PARAMETER, Names
-from torchloupe.recorder.recording.walking import Walker, observed
+from torchloupe.recorder.recording.walking import Walker, in_order, leaf_of, observed
 
 _MOST_NAMES = 3
 
@@ -24,11 +25,10 @@ def add_orphans(walker: Walker, trained_together: Sequence[set[int]]) -> list[Fi
     """
     due = set[int]().union(*(ids for ids in trained_together if ids & walker.leaves.keys()))
     numbers = {node.observed.sequence_number for node in walker.nodes.values() if node.observed}
+    numbers.discard(None)
     cuts = list(walker.trace.cuts)
     # A reentrant checkpoint uses parameters that its node does not lead to.
-    bridged = {
-        leaf for cut in cuts if cut.custom_function in numbers - {None} for leaf in cut.leaves
-    }
+    bridged = {leaf for cut in cuts if cut.custom_function in numbers for leaf in cut.leaves}
     orphans: dict[int, Node] = {}
     for parameter in walker.names.parameters.values():
         if id(parameter) not in walker.leaves and not nn.parameter.is_lazy(parameter):
@@ -40,7 +40,7 @@ def add_orphans(walker: Walker, trained_together: Sequence[set[int]]) -> list[Fi
     ranks: dict[int, int] = {}
     by_place: dict[tuple[str, SourceLine | None], Node] = {}
     for cut in cuts if orphans else ():
-        behind = cut.leaves_behind(walker.nodes)
+        behind = cut.leaves | {id(leaf_of(each)) for each in in_order(cut.functions, walker.nodes)}
         for key in (key for key in orphans if key in behind):
             if ranks.setdefault(key, cut.rank) == cut.rank:
                 path = walker.names.path_of(cut.modules)
@@ -86,28 +86,24 @@ def _get_no_gradient(names: Sequence[str]) -> str:
 
 def _unused(unused: Sequence[str], names: Names) -> Iterator[Finding]:
     by_line: dict[SourceLine | None, list[str]] = {}
-    lines: dict[tuple[type, str], SourceLine | None] = {}
     for name in unused:
-        by_line.setdefault(_definition(name, names, lines), []).append(name)
+        by_line.setdefault(_definition(name, names), []).append(name)
     for source, group in by_line.items():
         them = "it" if len(group) == 1 else "them"
         yield finding("warning", f"{_get_no_gradient(group)}: no output depends on {them}.", source)
 
 
-def _definition(
-    path: str, names: Names, lines: dict[tuple[type, str], SourceLine | None]
-) -> SourceLine | None:
+def _definition(path: str, names: Names) -> SourceLine | None:
     """The innermost `self.name = …` in the user's code on the way to a parameter."""
     while path:
         path, _, attribute = path.rpartition(".")
         for owner in type(names.modules.get(path)).__mro__:
-            if (owner, attribute) not in lines:
-                lines[owner, attribute] = _assignment(owner, attribute)
-            if lines[owner, attribute]:
-                return lines[owner, attribute]
+            if source := _assignment(owner, attribute):
+                return source
     return None
 
 
+@lru_cache
 def _assignment(owner: type, attribute: str) -> SourceLine | None:
     code = getattr(vars(owner).get("__init__"), "__code__", None)
     if code is None or not is_users(code.co_filename):
